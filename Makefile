@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt
+BUILD_INPUTS := setup.py CMakeLists.txt cmake/interfaces.cmake msg srv \
+	$(wildcard msg/* srv/* compat/*/msg/* compat/*/srv/*)
+
+export ROS_AUTOMATIC_DISCOVERY_RANGE ?= LOCALHOST
+
+.PHONY: setup demo test test-sitl lint bench
+
+setup: .venv/.installed
+
+demo: setup
+	$(BIN)/drone-mcp demo
+
+test: setup
+	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
+
+# Needs a sourced ROS 2 workspace with MAVROS and this package, so it does not use .venv.
+test-sitl:
+	@test -n "$$ARDUPILOT_SITL$$PX4_SITL" || \
+		{ echo "Set ARDUPILOT_SITL, PX4_SITL or both to the SITL binaries."; exit 2; }
+	$(PYTHON) -m pytest $(wildcard test/contract test/sitl) $(PYTEST_ARGS)
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python bench/run.py
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "drone_mcp needs Python 3.11 or newer: try make PYTHON=python3.12."; exit 2; }
+	@echo "[1/4] Creating .venv"
+	@$(PYTHON) -m venv .venv
+	@touch .venv/COLCON_IGNORE
+	@$(BIN)/pip install --quiet --constraint constraints.txt uv setuptools
+
+.venv/.dependencies: pyproject.toml constraints.txt | $(BIN)/uv
+	@$(BIN)/python setup.py --name > /dev/null
+	@echo "[2/4] Installing the libraries and the ROS 2 wheels"
+	@$(INSTALL) --requirements pyproject.toml --all-extras --group generators
+	@touch $@
+
+# The old installation keeps working until the new one is built.
+.venv/.installed: .venv/.dependencies $(BUILD_INPUTS)
+	@echo "[3/4] Building the ROS interfaces"
+	@$(BIN)/python setup.py --quiet build_interfaces
+	@echo "[4/4] Installing drone-mcp"
+	@$(INSTALL) --quiet --no-deps --no-build-isolation --reinstall --editable .
+	@touch $@

@@ -1,0 +1,26 @@
+uint8 FRAME_GLOBAL_INT=5
+uint8 FRAME_GLOBAL_REL_ALT=6
+uint8 FRAME_GLOBAL_TERRAIN_ALT=11
+uint16 IGNORE_LATITUDE=1
+uint16 IGNORE_LONGITUDE=2
+uint16 IGNORE_ALTITUDE=4
+uint16 IGNORE_VX=8
+uint16 IGNORE_VY=16
+uint16 IGNORE_VZ=32
+uint16 IGNORE_AFX=64
+uint16 IGNORE_AFY=128
+uint16 IGNORE_AFZ=256
+uint16 FORCE=512
+uint16 IGNORE_YAW=1024
+uint16 IGNORE_YAW_RATE=2048
+
+std_msgs/Header header
+uint8 coordinate_frame
+uint16 type_mask
+float64 latitude
+float64 longitude
+float32 altitude
+geometry_msgs/Vector3 velocity
+geometry_msgs/Vector3 acceleration_or_force
+float32 yaw
+float32 yaw_rate

@@ -1,0 +1,2 @@
+uint16 current_seq
+Waypoint[] waypoints
