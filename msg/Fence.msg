@@ -1,0 +1,2 @@
+# fleet/fence (latched): the fence in force.
+Zone[] zones

@@ -1,0 +1,2 @@
+# fleet/status: every vehicle that one process guards, in one message.
+VehicleStatus[] vehicles

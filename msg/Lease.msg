@@ -1,0 +1,2 @@
+# fleet/lease: the station is alive and still stands behind these missions.
+string[] mission_ids

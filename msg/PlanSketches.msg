@@ -1,0 +1,2 @@
+# fleet/plans (latched).
+PlanSketch[] plans

@@ -1,0 +1,4 @@
+# Something that keeps a vehicle from flying.
+string code
+string detail
+string remedy

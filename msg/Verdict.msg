@@ -1,0 +1,7 @@
+# The safety node's answer to a command.
+bool accepted
+string code              # stable; empty when accepted
+string detail
+string remedy
+float64 distance_m       # of the leg that the command starts
+float64 eta_s
