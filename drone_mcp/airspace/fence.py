@@ -1,0 +1,192 @@
+"""Where vehicles may be, and whether a path stays there."""
+
+import hashlib
+import itertools
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from drone_mcp.airspace.vectors import Vec, add, describe, finite, sub
+from drone_mcp.airspace.zone import Zone
+
+# Stands in for "everywhere" in a fence with no keep-in zone.
+_WORLD = shapely.box(-1e8, -1e8, 1e8, 1e8)
+_FAR_M = 1e7
+# Lets a path lie exactly at its margin, whatever the rounding.
+_SLACK_M = 1e-9
+
+
+class Slab:
+    """A band of heights over which the allowed ground plan does not change."""
+
+    def __init__(self, low_m: float, high_m: float, allowed: BaseGeometry) -> None:
+        self.low_m, self.high_m, self.allowed = low_m, high_m, allowed
+        self._closed = allowed.is_empty
+        self._edge = allowed if self._closed else allowed.boundary
+        shapely.prepare([self.allowed, self._edge])
+
+    def admits(self, a: Vec, b: Vec, margin_m: float) -> bool:
+        part = _between_heights(a, b, self.low_m - margin_m, self.high_m + margin_m)
+        if part is None:
+            return True
+        start, end = part
+        if self._closed or not shapely.contains_xy(self.allowed, start[0], start[1]):
+            return False
+        return not shapely.dwithin(self._edge, _ground_track(start, end), margin_m)
+
+    def clearance(self, point: Vec) -> float:
+        above_or_below_m = max(self.low_m - point[2], point[2] - self.high_m, 0.0)
+        if self._closed or not shapely.contains_xy(self.allowed, point[0], point[1]):
+            return above_or_below_m
+        # Unlike distance, shortest_line uses the prepared edge's index.
+        beside_m = shapely.shortest_line(self._edge, _ground_track(point, point)).length
+        return max(above_or_below_m, beside_m)
+
+
+class Fence:
+    """Inside every keep-in zone (or union of them) and outside every keep-out zone.
+
+    Distances are the greater of the horizontal and the vertical one, so a margin is a cylinder,
+    which holds the sphere of the same radius.
+    """
+
+    def __init__(self, zones: Iterable[Zone] = ()) -> None:
+        self.zones = tuple(zones)
+        self._free_ball: tuple[Vec, float] = ((0.0, 0.0, 0.0), -math.inf)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Prepared geometries lose their index in a pickle, so they are built afresh.
+        return Fence, (self.zones,)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for equal fences on any host: it ignores what lies below a millimetre."""
+        described = [
+            [zone.name, zone.kind, zone.union, [float(height) for height in zone.heights]]
+            + [[round(1000 * x) for corner in ring for x in corner] for ring in zone.rings]
+            for zone in self.zones
+        ]
+        return hashlib.sha256(json.dumps(described).encode()).hexdigest()
+
+    @cached_property
+    def slabs(self) -> tuple[Slab, ...]:
+        heights = {-math.inf, math.inf, *(h for zone in self.zones for h in zone.heights)}
+        bands = itertools.pairwise(sorted(heights))
+        return tuple(Slab(low, high, self._allowed_in(low, high)) for low, high in bands)
+
+    @property
+    def ceiling_m(self) -> float:
+        """The greatest allowed height anywhere; infinite without a limit."""
+        return max((slab.high_m for slab in self.slabs if not slab.allowed.is_empty), default=0.0)
+
+    def allowed_between(self, low_m: float, high_m: float) -> BaseGeometry:
+        """The ground plan that is allowed at every height from low_m to high_m."""
+        touched = [s.allowed for s in self.slabs if s.low_m <= high_m and s.high_m >= low_m]
+        return shapely.intersection_all(touched)
+
+    def intersection(self, other: "Fence") -> "Fence":
+        renamed = (replace(z, union=z.union and f"{z.union}/{other.digest}") for z in other.zones)
+        return Fence((*self.zones, *renamed))
+
+    def admits(self, a: Vec, b: Vec, margin_m: float = 0.0) -> bool:
+        """Whether the whole segment from a to b stays margin_m inside."""
+        # A stream of setpoints mostly stays in the free space around an earlier one.
+        centre, radius_m = self._free_ball
+        reach_m = radius_m - margin_m
+        if math.dist(a, centre) < reach_m and math.dist(b, centre) < reach_m:
+            return True
+        if not finite(*a, *b, margin_m):
+            return False
+        margin_m = max(margin_m - _SLACK_M, 0.0)
+        if not all(slab.admits(a, b, margin_m) for slab in self.slabs):
+            return False
+        if not math.dist(a, centre) < radius_m / 2:
+            self._free_ball = a, self.clearance(a)
+        return True
+
+    def clearance(self, point: Vec) -> float:
+        """The distance to the nearest forbidden space: 0 outside, infinite without zones."""
+        if not finite(*point):
+            return 0.0
+        least_m = min(slab.clearance(point) for slab in self.slabs)
+        return least_m if least_m < _FAR_M else math.inf
+
+    def path_clearance(self, a: Vec, b: Vec) -> float:
+        """The least clearance along the segment, to a millimetre."""
+        low_m, high_m = 0.0, min(self.clearance(a), self.clearance(b))
+        if math.isinf(high_m) or self.admits(a, b, high_m):
+            return high_m
+        while high_m - low_m > 1e-3:
+            middle_m = (low_m + high_m) / 2
+            low_m, high_m = (middle_m, high_m) if self.admits(a, b, middle_m) else (low_m, middle_m)
+        return low_m
+
+    def first_breach(self, a: Vec, b: Vec, margin_m: float = 0.0) -> Vec | None:
+        """Where the segment first comes within margin_m of forbidden space."""
+        if self.admits(a, b, margin_m):
+            return None
+        leg, good, bad = sub(b, a), 0.0, 1.0
+        for _ in range(24):
+            middle = (good + bad) / 2
+            inside = self.admits(a, add(a, leg, middle), margin_m)
+            good, bad = (middle, bad) if inside else (good, middle)
+        return add(a, leg, bad)
+
+    def explain(self, a: Vec, b: Vec, margin_m: float = 0.0) -> str:
+        """What a refused segment does wrong, to follow a subject such as "The leg"."""
+        crosses = not self.admits(a, b)
+        margin_m = 0.0 if crosses else margin_m
+        point = self.first_breach(a, b, margin_m) or a
+        for zones in self._groups:
+            if Fence(zones).clearance(point) <= margin_m + 1e-3:
+                zone = zones[0]
+                name = f"{zone.kind.replace('_', '-')} zone '{zone.union or zone.name}'"
+                if zone.kind == "keep_in" and point[2] + margin_m + 1e-3 >= zone.heights[1]:
+                    name += f" (ceiling {zone.ceiling_m:g} m)"
+                verb = "leaves" if zone.kind == "keep_in" else "enters"
+                verb = verb if crosses else f"comes within {margin_m:.1f} m of the edge of"
+                return f"{verb} the {name} at {describe(point)}"
+        return f"leaves the fence at {describe(point)}"
+
+    @cached_property
+    def _groups(self) -> list[list[Zone]]:
+        """Zones that act as one: each union of keep-in zones, and every other zone alone."""
+        groups: dict[str | int, list[Zone]] = {}
+        for index, zone in enumerate(self.zones):
+            united = zone.kind == "keep_in" and zone.union
+            groups.setdefault(united or index, []).append(zone)
+        return list(groups.values())
+
+    def _allowed_in(self, low_m: float, high_m: float) -> BaseGeometry:
+        keep_in: list[BaseGeometry] = [_WORLD]
+        keep_out: list[BaseGeometry] = []
+        for zones in self._groups:
+            present = [z.outline for z in zones if z.heights[0] <= low_m and z.heights[1] >= high_m]
+            (keep_in if zones[0].kind == "keep_in" else keep_out).append(shapely.union_all(present))
+        allowed = shapely.intersection_all(keep_in).difference(shapely.union_all(keep_out))
+        # Zones that only touch leave lines and points, in which nothing can fly.
+        parts = shapely.get_parts(shapely.get_parts(allowed))
+        return shapely.MultiPolygon([part for part in parts if part.area > 0])
+
+
+def _between_heights(a: Vec, b: Vec, low_m: float, high_m: float) -> tuple[Vec, Vec] | None:
+    if a[2] > b[2]:
+        a, b = b, a
+    if b[2] < low_m or a[2] > high_m:
+        return None
+    leg = sub(b, a)
+    start = add(a, leg, (low_m - a[2]) / leg[2]) if a[2] < low_m else a
+    end = add(a, leg, (high_m - a[2]) / leg[2]) if b[2] > high_m else b
+    return start, end
+
+
+def _ground_track(a: Vec, b: Vec) -> BaseGeometry:
+    if a[0] == b[0] and a[1] == b[1]:
+        return shapely.Point(a[0], a[1])
+    return shapely.LineString((a[:2], b[:2]))

@@ -1,0 +1,48 @@
+"""The site's speeds and margins."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from drone_mcp.airspace.position import Strict
+from drone_mcp.airspace.vectors import Vec, add, norm, unit
+
+
+class Limits(Strict):
+    cruise_speed_mps: float = Field(2.0, ge=0.2, le=30)
+    max_speed_mps: float = Field(10.0, ge=0.2, le=30)
+    vertical_speed_mps: float = Field(1.5, ge=0.2, le=5)
+    acceleration_mps2: float = Field(1.0, ge=0.2, le=2)
+    min_alt_m: float = Field(1.0, ge=0.5, le=50, description="The lowest height to fly to.")
+    separation_m: float = Field(2.0, gt=0, le=100)
+    tolerance_m: float = Field(1.0, gt=0, le=100, description="Tracking tolerance at rest.")
+    tolerance_s: float = Field(0.4, ge=0, le=10, description="Its growth with speed.")
+    # Together these give the 12 m that an autopilot flies on from 5 m/s when its setpoints stop.
+    reaction_s: float = Field(1.4, ge=0.3, le=10)
+    braking_mps2: float = Field(2.5, ge=0.5, le=10)
+    battery_reserve: float = Field(0.15, ge=0, le=0.9, description="Left after every landing.")
+    land_after_s: float = Field(30.0, ge=1, le=600, description="Hold this long after a loss.")
+
+    @model_validator(mode="after")
+    def _cruise_within_limit(self) -> Self:
+        if self.cruise_speed_mps > self.max_speed_mps:
+            raise ValueError("cruise_speed_mps is above max_speed_mps: lower it")
+        return self
+
+    def tolerance(self, speed_mps: float) -> float:
+        """How far a vehicle at this speed may be from where it should be."""
+        return self.tolerance_m + self.tolerance_s * speed_mps
+
+    def stopping_distance(self, speed_mps: float) -> float:
+        """How far a vehicle flies on when every one of our nodes falls silent."""
+        return speed_mps * (self.reaction_s + speed_mps / (2 * self.braking_mps2))
+
+    def stopping_point(self, position: Vec, velocity: Vec) -> Vec:
+        return add(position, unit(velocity), self.stopping_distance(norm(velocity)))
+
+    def speed_along(self, direction: Vec, speed_mps: float) -> float:
+        """The speed, less what a climb or descent along this unit vector takes off it."""
+        steepness = abs(direction[2])
+        if steepness * speed_mps <= self.vertical_speed_mps:
+            return speed_mps
+        return self.vertical_speed_mps / steepness

@@ -1,0 +1,65 @@
+"""A zone as the site file and the API write it."""
+
+from typing import Self
+
+import shapely
+from pydantic import Field, model_validator
+
+from drone_mcp.airspace.frame import SiteFrame
+from drone_mcp.airspace.position import REACH_M, Position, Strict
+from drone_mcp.airspace.zone import Kind, Zone, circle_outline
+from drone_mcp.refusal import Refusal
+
+
+class Circle(Position):
+    radius_m: float = Field(gt=0, le=REACH_M)
+
+
+class ZoneSpec(Strict):
+    name: str = Field(min_length=1, max_length=200)
+    kind: Kind
+    polygon: list[Position] | None = Field(None, min_length=3)
+    holes: list[list[Position]] = []
+    circle: Circle | None = None
+    floor_m: float | None = None
+    ceiling_m: float | None = Field(None, gt=0)
+    union: str = Field("", description="Keep-in zones that share this name add up.")
+
+    @model_validator(mode="after")
+    def _one_shape_with_room(self) -> Self:
+        if (self.polygon is None) == (self.circle is None):
+            raise ValueError("give either a polygon or a circle")
+        if self.circle and self.holes:
+            raise ValueError("a circle has no holes: add a keep-out zone instead")
+        if self.ceiling_m is not None and (self.floor_m or 0) >= self.ceiling_m:
+            raise ValueError("floor_m must lie below ceiling_m")
+        return self
+
+    def zone(self, frame: SiteFrame) -> Zone:
+        circle = None
+        if self.circle:
+            circle = (*self.circle.east_north(frame), self.circle.radius_m)
+            outline = circle_outline(*circle, self.kind)
+        else:
+            rings = [[p.east_north(frame) for p in r] for r in (self.polygon or [], *self.holes)]
+            outline = valid_polygon(rings, self.name)
+        return Zone(self.name, self.kind, outline, self.floor_m, self.ceiling_m, self.union, circle)
+
+
+def valid_polygon(rings: list[list[tuple[float, float]]], name: str) -> shapely.Polygon:
+    """The polygon with this outline and these holes, in site metres, or a refusal."""
+    if any(len(set(ring)) < 3 for ring in rings):
+        raise Refusal(
+            "invalid_polygon",
+            f"'{name}' has a ring with fewer than three different corners.",
+            "Give at least three.",
+        )
+    polygon = shapely.Polygon(rings[0], rings[1:])
+    if not polygon.is_valid:
+        raise Refusal(
+            "invalid_polygon",
+            f"'{name}' crosses itself or has a misplaced hole: {shapely.is_valid_reason(polygon)} "
+            "(east, north in metres).",
+            "List the corners in order round the edge, with every hole inside it.",
+        )
+    return polygon
