@@ -1,0 +1,1 @@
+"""From a mission to checked trajectories and their preview."""

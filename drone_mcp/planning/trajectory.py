@@ -1,0 +1,122 @@
+"""Motion as pieces of constant acceleration, which is what gets previewed and flown."""
+
+import bisect
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from drone_mcp.airspace.vectors import ZERO, Vec, add, scale, sub, unit
+
+
+class Motion(NamedTuple):
+    position: Vec
+    velocity: Vec = ZERO
+    acceleration: Vec = ZERO
+
+
+class Piece(NamedTuple):
+    """Straight and never reversing, so its path is the segment from `position` to `end`."""
+
+    start_s: float
+    duration_s: float
+    position: Vec
+    velocity: Vec = ZERO
+    acceleration: Vec = ZERO
+    # The top speed of its leg. Tracking error outlasts a slow-down, so this sets the tolerance.
+    pace_mps: float = 0.0
+
+    def after(self, elapsed_s: float) -> Motion:
+        velocity = add(self.velocity, self.acceleration, elapsed_s)
+        position = add(self.position, add(self.velocity, velocity), elapsed_s / 2)
+        return Motion(position, velocity, self.acceleration)
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + self.duration_s
+
+    @property
+    def end(self) -> Vec:
+        return self.after(self.duration_s).position
+
+
+class Trajectory:
+    """Pieces end to end from time 0. It rests at its last point for ever after."""
+
+    def __init__(self, pieces: Iterable[Piece]) -> None:
+        self.pieces = tuple(pieces)
+        self._starts = [piece.start_s for piece in self.pieces]
+
+    @classmethod
+    def chain(cls, pieces: Iterable[Piece]) -> Self:
+        """Times the pieces one after another, whatever their own start_s."""
+        timed, clock_s = [], 0.0
+        for piece in pieces:
+            timed.append(Piece(clock_s, *piece[1:]))
+            clock_s += piece.duration_s
+        return cls(timed)
+
+    @classmethod
+    def from_numbers(cls, numbers: Sequence[float]) -> Self:
+        rows = (numbers[i : i + 12] for i in range(0, len(numbers), 12))
+        return cls(
+            Piece(r[0], r[1], (r[2], r[3], r[4]), (r[5], r[6], r[7]), (r[8], r[9], r[10]), r[11])
+            for r in rows
+        )
+
+    def to_numbers(self) -> list[float]:
+        """Twelve for each piece, in the order of its fields."""
+        return [
+            float(number)
+            for p in self.pieces
+            for number in (*p[:2], *p.position, *p.velocity, *p.acceleration, p.pace_mps)
+        ]
+
+    @property
+    def duration_s(self) -> float:
+        return self.pieces[-1].end_s
+
+    @property
+    def start(self) -> Vec:
+        return self.pieces[0].position
+
+    @cached_property
+    def end(self) -> Vec:
+        return self.pieces[-1].end
+
+    def piece_at(self, time_s: float) -> Piece:
+        return self.pieces[max(bisect.bisect_right(self._starts, time_s) - 1, 0)]
+
+    def at(self, time_s: float) -> Motion:
+        if time_s >= self.duration_s:
+            return Motion(self.end)
+        piece = self.piece_at(time_s)
+        return piece.after(max(time_s - piece.start_s, 0.0))
+
+    @cached_property
+    def path(self) -> tuple[Vec, ...]:
+        """The start, every corner and the end."""
+        corners, heading = [self.start], ZERO
+        for piece in self.pieces:
+            end = piece.end
+            if math.dist(end, corners[-1]) < 1e-6:
+                continue
+            direction = unit(sub(end, piece.position))
+            if math.dist(direction, heading) < 1e-6:
+                corners.pop()
+            corners.append(end)
+            heading = direction
+        return tuple(corners)
+
+    @property
+    def length_m(self) -> float:
+        return sum(map(math.dist, self.path, self.path[1:]))
+
+
+def wait(position: Vec, duration_s: float) -> Piece:
+    return Piece(0.0, duration_s, position)
+
+
+def glide(start: Vec, end: Vec, duration_s: float) -> Piece:
+    """Stands for what the autopilot flies by itself: a lift-off or a touchdown."""
+    return Piece(0.0, duration_s, start, scale(sub(end, start), 1 / duration_s))
