@@ -1,0 +1,1 @@
+"""The drone-mcp command."""

@@ -1,0 +1,44 @@
+"""The entry point: one table of commands, and one way to report a refusal."""
+
+import importlib
+import sys
+
+import typer
+
+from drone_mcp.refusal import Refusal
+
+# Each name maps to a command function or a typer.Typer. Only the one asked for is imported.
+COMMANDS = {
+    "up": "up:up",
+    "demo": "demo:demo",
+}
+
+
+def build_app(names: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def drone_mcp() -> None:
+        """Let AI agents fly ArduPilot and PX4 drones, behind a person's approval."""
+
+    for name in names:
+        module, attribute = COMMANDS[name].split(":")
+        command = getattr(importlib.import_module(f"drone_mcp.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
+    try:
+        build_app(asked or list(COMMANDS))(prog_name="drone-mcp")
+    except Refusal as refusal:
+        sys.stderr.write(f"refused: {refusal.code}: {refusal}\n")
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

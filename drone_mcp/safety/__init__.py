@@ -1,0 +1,1 @@
+"""What the safety node decides, with no ROS in it."""

@@ -1,0 +1,45 @@
+"""A dispatched plan on its way to the safety nodes, and how it ended."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from drone_mcp.planning.flight import Envelope, Flight
+from drone_mcp.safety.status import Outcome, VehicleStatus
+
+
+@dataclass(frozen=True)
+class Grant:
+    """One vehicle's part of a dispatch."""
+
+    mission_id: str
+    holder: str  # the only caller who may steer in an envelope
+    approved: Flight | Envelope
+    # As seen in the status that dispatch checked, so a stop or a restart since then refuses it.
+    run_id: str
+    epoch: int
+    site_digest: str
+    fence_digest: str
+
+
+def mission_outcome(
+    grants: list[Grant], statuses: Mapping[str, VehicleStatus]
+) -> tuple[Outcome, str] | None:
+    """How a mission ended, and why; None while it flies. Ask only once all grants were accepted."""
+    endings: list[tuple[str, str]] = []
+    for grant in grants:
+        status = statuses[grant.approved.vehicle]
+        if status.run_id != grant.run_id:
+            endings.append(("failed", f"{status.id}: its safety node was lost or restarted."))
+        elif status.mission_id == grant.mission_id:
+            endings.append((status.outcome, f"{status.id}: {status.reason}"))
+        else:
+            endings.append(("", ""))
+    worst: Outcome
+    for worst in ("failed", "aborted"):
+        reasons = [reason for outcome, reason in endings if outcome == worst]
+        if reasons:
+            return worst, min(reasons, key=lambda reason: PEER_STOPPED in reason)
+    return ("completed", "") if all(outcome == "completed" for outcome, _ in endings) else None
+
+
+PEER_STOPPED = "another vehicle of its mission was stopped or lost"

@@ -1,0 +1,1 @@
+"""A simulator that stands in for MAVROS and its autopilot."""

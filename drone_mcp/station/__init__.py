@@ -1,0 +1,1 @@
+"""Plans, approvals, the work queue and the audit log, behind one HTTP API."""

@@ -1,0 +1,79 @@
+"""What the station needs of the vehicles. The station node provides it over ROS."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.vectors import Vec
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.safety.order import Grant
+from drone_mcp.safety.status import (
+    CriticalAction,
+    Event,
+    Outcome,
+    StopAction,
+    VehicleStatus,
+    Verdict,
+)
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """An open plan or a running mission, for rviz."""
+
+    id: str
+    name: str
+    status: str  # pending_approval, conflicted, approved or flying
+    spaces: Sequence[Reservation]
+    conflicts: Sequence[Vec] = ()
+
+
+class FleetListener(Protocol):
+    """Called in order on one thread of its own, where it may block on the database."""
+
+    def on_event(self, event: Event) -> None: ...
+
+    def on_sample(self, time_s: float, vehicles: Sequence[VehicleStatus]) -> None:
+        """Every vehicle at one moment of ROS time, five times a second of it."""
+
+    def on_mission_end(self, mission_id: str, outcome: Outcome, reason: str) -> None: ...
+
+
+class Fleet(Protocol):
+    """Safe to call from any thread. A call that waits for a node does so for seconds at most."""
+
+    def listen(self, listener: FleetListener) -> None: ...
+
+    def vehicles(self) -> list[VehicleStatus]:
+        """Every vehicle of the site, heard from or not. Never waits."""
+
+    def claims(self) -> list[Reservation]:
+        """Space that safety nodes hold now: clearances, and returns and landings under way."""
+
+    def reachable(self, vehicles: Sequence[str]) -> bool:
+        """Whether their safety nodes and the mission runner are there. Sends nothing."""
+
+    def launch(self, grants: Sequence[Grant]) -> None:
+        """Grants the clearances, starts the mission and keeps its lease until it ends.
+
+        Raises Refusal once something may have been sent, after revoking what was granted.
+        `on_mission_end` follows only when it returns.
+        """
+
+    def stop(
+        self, vehicles: Sequence[str], action: StopAction, caller: str, reason: str = ""
+    ) -> dict[str, Verdict]:
+        """Sent to all at once. A silent node's verdict has the code `unreachable`."""
+
+    def critical(self, vehicle: str, action: CriticalAction, caller: str) -> Verdict:
+        """The caller has confirmed it."""
+
+    def move_inside(self, vehicle: str, target: Vec, caller: str) -> Verdict:
+        """Flies a vehicle that is outside the fence, or too near its edge, slowly back in."""
+
+    def set_fence(self, fence: Fence) -> None:
+        """Call it at start too. The safety nodes check the flights under way again."""
+
+    def show(self, sketches: Sequence[Sketch]) -> None:
+        """Replaces the plans that rviz shows."""

@@ -1,0 +1,1 @@
+"""The MCP tools and the station's client."""
