@@ -5,4 +5,40 @@ find_package(ament_cmake REQUIRED)
 include(cmake/interfaces.cmake)
 generate_interfaces(builtin_interfaces geometry_msgs std_msgs)
 
+# setup.py asks only for the interfaces, and leaves the rest to setuptools.
+if(NOT PYTHON_INTERFACES_ONLY)
+  # rosidl has already claimed the Python package, with an empty __init__.py. `cmake --install`
+  # would keep that file if the two had the same time stamp.
+  set(python_package "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}")
+  install(CODE "file(REMOVE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${python_package}/__init__.py\")")
+  install(DIRECTORY drone_mcp/ DESTINATION "${python_package}" PATTERN "__pycache__" EXCLUDE)
+  install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
+
+  function(install_executable name module)
+    configure_file(cmake/run_module.py.in scripts/${name} @ONLY
+      FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
+      WORLD_READ WORLD_EXECUTE)
+    foreach(folder lib/${PROJECT_NAME} ${ARGN})
+      install(PROGRAMS "${PROJECT_BINARY_DIR}/scripts/${name}" DESTINATION ${folder})
+    endforeach()
+  endfunction()
+
+  install_executable(drone-mcp drone_mcp.cli.main bin)
+  install_executable(simulator drone_mcp.sim.node)
+  foreach(node bridge markers mission safety station vehicle)
+    install_executable(${node} drone_mcp.nodes.${node})
+  endforeach()
+
+  if(BUILD_TESTING)
+    # The other tests need the tools of `make test`, which rosdep lacks.
+    ament_add_test(pytest
+      COMMAND "${Python3_EXECUTABLE}" -m pytest -p no:cacheprovider
+        "--junit-xml=${AMENT_TEST_RESULTS_DIR}/${PROJECT_NAME}/pytest.xunit.xml"
+        test/launch test/markers test/packaging/test_wire_compatibility.py
+      RESULT_FILE "${AMENT_TEST_RESULTS_DIR}/${PROJECT_NAME}/pytest.xunit.xml"
+      WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+      TIMEOUT 900)
+  endif()
+endif()
+
 ament_package()

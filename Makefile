@@ -39,10 +39,10 @@ $(BIN)/uv:
 	@touch .venv/COLCON_IGNORE
 	@$(BIN)/pip install --quiet --constraint constraints.txt uv setuptools
 
-.venv/.dependencies: pyproject.toml constraints.txt | $(BIN)/uv
+.venv/.dependencies: pyproject.toml requirements.txt constraints.txt | $(BIN)/uv
 	@$(BIN)/python setup.py --name > /dev/null
 	@echo "[2/4] Installing the libraries and the ROS 2 wheels"
-	@$(INSTALL) --requirements pyproject.toml --all-extras --group generators
+	@$(INSTALL) --requirements requirements.txt --group dev --group generators
 	@touch $@
 
 # The old installation keeps working until the new one is built.

@@ -30,7 +30,8 @@ def check_machine() -> None:
     if (sys.platform, platform.machine(), platform.libc_ver()[0]) != ("linux", "x86_64", "glibc"):
         sys.exit(
             f"The ROS wheels run only on x86-64 Linux with glibc, not on {platform.platform()}: "
-            "install ROS 2 Jazzy or newer and build with colcon (docs/install.md)."
+            "build with colcon on ROS 2 Jazzy or newer, or set DRONE_MCP_NO_ROS=1 to install only "
+            "the commands that need no ROS."
         )
     for prefix in SOURCED:
         if provides(prefix, "rclpy") and not any((prefix / SITE_PACKAGES).glob("ros_rclpy-*")):
@@ -171,20 +172,25 @@ class BinaryDistribution(Distribution):
         return True
 
 
-check_machine()
+def ros_options() -> dict[str, object]:
+    check_machine()
+    groups = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]
+    installed = importlib.util.find_spec("rosidl_adapter") is not None
+    return {
+        "cmdclass": {"build_interfaces": BuildInterfaces, "install_data": InstallData},
+        "distclass": BinaryDistribution,
+        # A plain path entry: the import hook of the default mode loses to the generated folder.
+        "options": {"editable_wheel": {"mode": "compat"}},
+        "setup_requires": [] if installed else groups["generators"],
+    }
+
+
 setup(
-    cmdclass={"build_interfaces": BuildInterfaces, "install_data": InstallData},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/drone_mcp"]),
         ("share/drone_mcp", ["package.xml"]),
         ("share/drone_mcp/config", [f"config/{f.name}" for f in ROOT.glob("config/*.*")]),
     ],
-    distclass=BinaryDistribution,
-    # A plain path entry: the import hook of the default mode loses to the generated folder.
-    options={"editable_wheel": {"mode": "compat"}},
-    setup_requires=(
-        []
-        if importlib.util.find_spec("rosidl_adapter")
-        else tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["generators"]
-    ),
+    # Without ROS, the package still serves as a drone agent, a client and an offline checker.
+    **({} if os.environ.get("DRONE_MCP_NO_ROS") == "1" else ros_options()),
 )
