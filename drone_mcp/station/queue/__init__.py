@@ -1,0 +1,1 @@
+"""The work queue: tasks, the drone agents that take them, their console and costs."""
