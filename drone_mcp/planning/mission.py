@@ -1,0 +1,237 @@
+"""The mission bodies that agents and people write."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
+
+from drone_mcp.airspace.position import AirPosition, Position, Strict
+from drone_mcp.refusal import Refusal
+
+MAX_VEHICLES = 2_000
+MAX_WAYPOINTS = 10_000  # in one flight
+MAX_MISSION_WAYPOINTS = 250_000
+MAX_CORNERS = 10_000
+MIN_SPEED_MPS = 0.1
+DAY_S = 86_400.0
+
+Finish = Literal["return", "land", "hold"]
+VehicleName = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f]+$")]
+Ring = Annotated[list[Position], Field(min_length=3, max_length=MAX_CORNERS)]
+
+_SPEED = "Metres a second. Default: the site's cruise speed."
+_FINISH = (
+    "After the last waypoint. return: fly home at that height, round keep-out zones, and land. "
+    "land: land there. hold: hover there."
+)
+_HEIGHT = "Metres above the site's ground level."
+
+
+class Start(Position):
+    """Where a vehicle starts in an offline check."""
+
+    alt_m: float = Field(0.0, ge=0, le=10_000, description="Above 0, it starts in the air.")
+
+
+class Waypoint(AirPosition):
+    """The vehicle flies straight to it and comes to rest there."""
+
+    hold_s: float = Field(0.0, ge=0, le=DAY_S, description="Seconds to hover here.")
+    speed_mps: float | None = Field(
+        None, ge=MIN_SPEED_MPS, description="Metres a second to here. Default: the flight's."
+    )
+
+
+class RouteFlight(Strict):
+    """One vehicle's part. Take-off, straight up to the first waypoint's height, is added."""
+
+    vehicle: VehicleName
+    waypoints: list[Waypoint] = Field(min_length=1, max_length=MAX_WAYPOINTS)
+    speed_mps: float | None = Field(None, ge=MIN_SPEED_MPS, description=_SPEED)
+    delay_s: float = Field(
+        0.0, ge=0, le=DAY_S, description="Seconds to hover, once all are up, before the first leg."
+    )
+    finish: Finish = Field("return", description=_FINISH)
+    start: Start | None = Field(None, description="Offline checks only. Leave it out.")
+
+
+class _Named(Strict):
+    name: str = Field("mission", min_length=1, max_length=200, description="Shown to the approver.")
+    notes: list[Annotated[str, Field(max_length=1_000)]] = Field(
+        [], max_length=1_000, description="Remarks, listed under the preview's assumptions."
+    )
+
+
+class Route(_Named):
+    """Waypoints for each vehicle, flown on one clock."""
+
+    kind: Literal["route"] = "route"
+    flights: list[RouteFlight] = Field(min_length=1, max_length=MAX_VEHICLES)
+
+    @field_validator("flights", mode="before")
+    @classmethod
+    def _count_before_reading(cls, flights: Any) -> Any:
+        if isinstance(flights, list):
+            routes = (f.get("waypoints") for f in flights if isinstance(f, dict))
+            sizes = [len(route) for route in routes if isinstance(route, list)]
+            for count, most, what in (
+                (len(flights), MAX_VEHICLES, "flights"),
+                (max(sizes, default=0), MAX_WAYPOINTS, "waypoints in one flight"),
+                (sum(sizes), MAX_MISSION_WAYPOINTS, "waypoints in all"),
+            ):
+                if count > most:
+                    raise ValueError(f"{count:,} {what}, and the limit is {most:,}")
+        return flights
+
+
+class Pattern(_Named):
+    """What the kinds that compile to a route have in common."""
+
+    vehicles: list[VehicleName] = Field(min_length=1, max_length=100)
+    speed_mps: float | None = Field(None, ge=MIN_SPEED_MPS, description=_SPEED)
+    finish: Finish = Field("return", description=_FINISH)
+    starts: dict[str, Start] = Field({}, description="Offline checks only. Leave it out.")
+
+
+class Camera(Strict):
+    """Sets the line spacing from what one picture covers."""
+
+    footprint_m: float = Field(gt=0, le=10_000, description="Its ground width, across the line.")
+    overlap: float = Field(0.3, ge=0, le=0.95, description="The share that two lines both see.")
+
+
+class Survey(Pattern):
+    """Parallel lines over an area, shared evenly and led round keep-out zones."""
+
+    kind: Literal["survey"] = "survey"
+    area: Ring = Field(description="Its corners, in order round the edge. It may be concave.")
+    holes: list[Ring] = Field([], max_length=100, description="Parts that need no survey.")
+    alt_m: float = Field(le=10_000, description=_HEIGHT)
+    spacing_m: float | None = Field(
+        None, ge=0.1, le=10_000, description="Metres between lines. Give this or camera."
+    )
+    camera: Camera | None = None
+    heading_deg: float | None = Field(
+        None, ge=0, le=360, description="The lines' compass direction. Default: fewest turns."
+    )
+
+    @model_validator(mode="after")
+    def _one_spacing(self) -> Self:
+        if (self.spacing_m is None) == (self.camera is None):
+            raise ValueError("give either spacing_m or camera")
+        return self
+
+
+class Orbit(Pattern):
+    """Laps round a point, as a polygon, with the vehicles spread evenly."""
+
+    kind: Literal["orbit"] = "orbit"
+    center: Position
+    radius_m: float = Field(ge=1, le=10_000)
+    alt_m: float = Field(le=10_000, description=_HEIGHT)
+    laps: float = Field(1.0, ge=0.05, le=100, description="0.5 is half a circle.")
+    clockwise: bool = Field(True, description="As seen from above.")
+    points: int = Field(16, ge=4, le=90, description="Corners a lap. Each is a brief stop.")
+
+
+class Formation(Pattern):
+    """The vehicles gather at the first waypoint, and keep a shape along the rest."""
+
+    kind: Literal["formation"] = "formation"
+    shape: Literal["line", "column", "v", "grid"] = Field(
+        description="line: abreast. column: one behind another. v and grid: behind the leader."
+    )
+    waypoints: list[Waypoint] = Field(
+        min_length=1, max_length=200, description="The leader's route. The first vehicle leads."
+    )
+    spacing_m: float = Field(10.0, gt=0, le=1_000, description="Metres between neighbours.")
+    heading_deg: float | None = Field(
+        None, ge=0, le=360, description="A compass direction to face. Default: along each leg."
+    )
+
+    @field_validator("shape", mode="before")
+    @classmethod
+    def _any_case(cls, shape: Any) -> Any:
+        return shape.lower() if isinstance(shape, str) else shape
+
+
+class EnvelopeMission(_Named):
+    """A volume in which, once approved, you steer one vehicle freely with takeoff and goto."""
+
+    kind: Literal["envelope"] = "envelope"
+    vehicle: VehicleName
+    area: Ring = Field(description="Its corners, in order. The vehicle must be 2 m or more inside.")
+    ceiling_m: float = Field(gt=0, le=10_000, description="Metres. Fly 2 m or more below it.")
+    speed_mps: float | None = Field(None, ge=MIN_SPEED_MPS, description=_SPEED)
+    duration_s: float = Field(ge=1, le=DAY_S, description="Seconds. Then the vehicle lands.")
+    source: Literal["agent", "autonomy"] = Field(
+        "agent", description="Who steers: the proposing agent, or the site's own ROS nodes."
+    )
+    start: Start | None = Field(None, description="Offline checks only. Leave it out.")
+
+
+Mission = Annotated[
+    Route | Survey | Orbit | Formation | EnvelopeMission, Field(discriminator="kind")
+]
+MISSION: TypeAdapter[Mission] = TypeAdapter(Mission)
+_KINDS = "route, survey, orbit, formation or envelope"
+
+
+def parse_mission(data: object) -> Mission:
+    """The mission in decoded JSON, or a refusal that names each faulty place."""
+    if isinstance(data, dict) and "kind" not in data and "flights" in data:
+        data = {**data, "kind": "route"}
+    try:
+        return MISSION.validate_python(data)
+    except ValidationError as error:
+        found = error.errors(include_url=False, include_input=False, include_context=False)
+        wording = {
+            "extra_forbidden": "unknown key",
+            "union_tag_invalid": f"kind must be {_KINDS}",
+            "union_tag_not_found": f"give a kind: {_KINDS}",
+            "model_attributes_type": "expected a JSON object",
+            "model_type": "expected a JSON object",
+            "string_pattern_mismatch": "control characters are not allowed",
+        }
+        findings = [
+            f"{_place(one['loc'][1:])}: "
+            f"{wording.get(one['type'], one['msg'].removeprefix('Value error, '))}."
+            for one in found[:5]
+        ]
+        if len(found) > 5:
+            findings.append(f"And {len(found) - 5} more.")
+        remedy = "Correct the mission and send it again."
+        if any(one["loc"][-1:] == ("lat",) and "than" in one["type"] for one in found):
+            remedy = "Latitude and longitude may be swapped. " + remedy
+        raise Refusal("invalid_mission", " ".join(findings), remedy) from None
+
+
+def mission_json(mission: Mission) -> dict[str, Any]:
+    """The shortest body that parses to this mission."""
+    return {"kind": mission.kind, **mission.model_dump(mode="json", exclude_defaults=True)}
+
+
+def vehicles_of(mission: Mission) -> list[str]:
+    if isinstance(mission, Route):
+        return [flight.vehicle for flight in mission.flights]
+    return [mission.vehicle] if isinstance(mission, EnvelopeMission) else list(mission.vehicles)
+
+
+def positions_of(mission: Mission) -> Iterator[Position]:
+    """Every position in it, a start before what follows it."""
+    if isinstance(mission, Route):
+        for flight in mission.flights:
+            yield from filter(None, (flight.start, *flight.waypoints))
+    elif isinstance(mission, EnvelopeMission):
+        yield from filter(None, (mission.start, *mission.area))
+    else:
+        yield from mission.starts.values()
+        if isinstance(mission, Survey):
+            yield from (corner for ring in (mission.area, *mission.holes) for corner in ring)
+        else:
+            yield from [mission.center] if isinstance(mission, Orbit) else mission.waypoints
+
+
+def _place(steps: tuple[int | str, ...]) -> str:
+    dotted = "".join(f"[{s}]" if isinstance(s, int) else f".{s[:40]}" for s in steps)
+    return dotted.lstrip(".") or "mission"

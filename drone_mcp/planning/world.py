@@ -1,0 +1,136 @@
+"""Everything that a plan is checked against, as one value that can cross to another process."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, Self
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.frame import SiteFrame
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.site import DEFAULT_ENDURANCE_S, DEFAULT_ORIGIN, Site
+from drone_mcp.airspace.vectors import ZERO, Vec, at_height, finite
+from drone_mcp.planning.mission import Mission, Start, positions_of
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.refusal import Refusal
+
+
+class Report(Protocol):
+    """What a vehicle says of itself. The safety node's VehicleStatus is one."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def position(self) -> Vec: ...
+    @property
+    def velocity(self) -> Vec: ...
+    @property
+    def airborne(self) -> bool: ...
+    @property
+    def located(self) -> bool: ...
+    @property
+    def battery(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class VehicleState:
+    position: Vec
+    pad: Vec
+    velocity: Vec = ZERO
+    airborne: bool = False
+    battery: float = math.nan  # 0 to 1; NaN when unknown
+    endurance_s: float = DEFAULT_ENDURANCE_S
+    located: bool = True  # False: the position is the last known one, or the pad
+
+    @property
+    def start(self) -> Vec:
+        """The site is flat, so the height that a parked vehicle reports is only noise."""
+        return self.position if self.airborne else at_height(self.position, 0.0)
+
+
+@dataclass(frozen=True)
+class World:
+    frame: SiteFrame
+    fence: Fence
+    limits: Limits
+    vehicles: Mapping[str, VehicleState] = field(default_factory=dict)  # empty: any name will do
+    reservations: tuple[Reservation, ...] = ()
+    live: bool = False  # only an offline check may say where vehicles start
+
+    @classmethod
+    def of_site(
+        cls,
+        site: Site,
+        reports: Iterable[Report] = (),
+        reservations: Iterable[Reservation] = (),
+        fence: Fence | None = None,
+    ) -> Self:
+        """A running site. A vehicle that has not reported is on its pad."""
+        reported = {report.id: report for report in reports}
+        vehicles = {}
+        for vehicle in site.vehicles:
+            report = reported.get(vehicle.name)
+            pad, endurance_s = vehicle.pad, vehicle.endurance_s
+            if report is None or not finite(*report.position, *report.velocity):
+                state = VehicleState(pad, pad, endurance_s=endurance_s, located=False)
+            elif not report.located and report.position in (ZERO, pad):
+                state = VehicleState(pad, pad, ZERO, False, report.battery, endurance_s, False)
+            else:
+                motion = report.velocity, report.airborne, report.battery
+                state = VehicleState(report.position, pad, *motion, endurance_s, report.located)
+            vehicles[vehicle.name] = state
+        fence = site.fence if fence is None else fence
+        return cls(site.frame, fence, site.limits, vehicles, tuple(reservations), live=True)
+
+    @classmethod
+    def offline_site(cls, site: Site, fence: Fence | None = None) -> Self:
+        """A site on paper: every vehicle on its pad with a full battery."""
+        vehicles = {
+            v.name: VehicleState(v.pad, v.pad, battery=1.0, endurance_s=v.endurance_s)
+            for v in site.vehicles
+        }
+        return cls(site.frame, site.fence if fence is None else fence, site.limits, vehicles)
+
+    @classmethod
+    def offline(cls, frame: SiteFrame | None = None, fence: Fence | None = None) -> Self:
+        """No site: any vehicle name, full batteries, default limits and only this fence."""
+        return cls(frame or DEFAULT_ORIGIN, fence or Fence(), Limits())
+
+    def state(self, vehicle: str, start: Start | None = None) -> VehicleState | None:
+        """None where neither a site nor the mission says where it is."""
+        if start and self.live:
+            raise Refusal(
+                "invalid_mission",
+                f"The mission gives {vehicle} a start, which is only for offline checks.",
+                "Leave it out: a live plan starts where the vehicle is.",
+            )
+        known = self.vehicles.get(vehicle)
+        if self.vehicles and known is None:
+            names = ", ".join(list(self.vehicles)[:30])
+            raise Refusal(
+                "unknown_vehicle", f"The site has no vehicle {vehicle!r}.", f"Use one of: {names}."
+            )
+        if start is None:
+            return known
+        position = (*start.east_north(self.frame), start.alt_m)
+        pad = known.pad if known else at_height(position, 0.0)
+        endurance_s = known.endurance_s if known else DEFAULT_ENDURANCE_S
+        return VehicleState(position, pad, ZERO, start.alt_m > 0, 1.0, endurance_s)
+
+    def obstacles(self, own: Collection[str]) -> list[Reservation]:
+        """The space of every vehicle but these: what it has reserved, or else where it idles."""
+        reserved = [space for space in self.reservations if space.vehicle not in own]
+        busy = {space.vehicle for space in reserved}
+        return reserved + [
+            Reservation.of_idle(name, s.start, s.velocity if s.airborne else ZERO, self.limits)
+            for name, s in self.vehicles.items()
+            if name not in own and name not in busy
+        ]
+
+
+def first_origin(mission: Mission) -> SiteFrame | None:
+    """The frame of a check without a site: at the mission's first latitude and longitude."""
+    for position in positions_of(mission):
+        if position.lat is not None and position.lon is not None:
+            return SiteFrame(position.lat, position.lon)
+    return None
