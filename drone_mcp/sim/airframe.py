@@ -1,0 +1,63 @@
+"""What is physically true of a multicopter: a point mass with drag, on flat ground.
+
+Throughout the simulator a horizontal vector is a complex number, east + north * 1j, which makes
+plain Python fast enough to need no arrays.
+"""
+
+import math
+from dataclasses import dataclass
+
+GRAVITY_MPS2 = 9.81
+FALLING_DRAG_PER_S = 0.5
+IDLE_POWER = 0.1  # of the power needed to hover
+
+
+@dataclass(slots=True)
+class Airframe:
+    position: complex
+    drag_per_s: float
+    tilt_lag_s: float
+    endurance_s: float
+    velocity: complex = 0j
+    alt_m: float = 0.0
+    climb_mps: float = 0.0
+    yaw_rad: float = math.pi / 2
+    charge: float = 1.0
+    power: float = 0.0  # 1 in a hover
+    stuck: bool = False
+    hardest_touchdown_mps: float = 0.0
+    _thrust: complex = 0j
+
+    def fly(self, push: complex, lift_mps2: float, wind: complex, dt: float) -> None:
+        """Move under power, asked for these accelerations."""
+        if self.charge <= 0.0:
+            self.coast(wind, dt, idling=False)
+            return
+        self._thrust += (push - self._thrust) * dt / (self.tilt_lag_s + dt)
+        self._drain(1.0, dt)
+        self._move(lift_mps2, wind, dt)
+
+    def coast(self, wind: complex, dt: float, *, idling: bool) -> None:
+        """Stand on the ground, or fall to it."""
+        self._thrust = 0j
+        self._drain(IDLE_POWER if idling else 0.0, dt)
+        if self.alt_m > 0.0:
+            self._move(-GRAVITY_MPS2 - FALLING_DRAG_PER_S * self.climb_mps, wind, dt)
+
+    def _drain(self, power: float, dt: float) -> None:
+        self.power = power
+        self.charge = max(0.0, self.charge - power * dt / self.endurance_s)
+
+    def _move(self, lift_mps2: float, wind: complex, dt: float) -> None:
+        if self.stuck:
+            self.velocity, self.climb_mps = 0j, 0.0
+            return
+        self.climb_mps += lift_mps2 * dt
+        self.alt_m += self.climb_mps * dt
+        if self.alt_m <= 0.0:
+            self.hardest_touchdown_mps = max(self.hardest_touchdown_mps, -self.climb_mps)
+            self.alt_m, self.climb_mps, self.velocity = 0.0, 0.0, 0j
+            return
+        change = (self._thrust + self.drag_per_s * (wind - self.velocity)) * dt
+        self.position += (self.velocity + change / 2) * dt
+        self.velocity += change

@@ -1,0 +1,142 @@
+"""The simulator's process: MAVROS's interface for every vehicle of the site, and the clock."""
+
+import time
+from typing import Any
+
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+
+from drone_mcp.msg import ClockAck
+from drone_mcp.nodes import topics
+from drone_mcp.nodes.host import TICK_S, Host, run
+from drone_mcp.nodes.mavros_parameters import IDENTITY
+from drone_mcp.refusal import Refusal
+from drone_mcp.sim.faults import Fault, FaultKind
+from drone_mcp.sim.lockstep import Lockstep
+from drone_mcp.sim.services import Services
+from drone_mcp.sim.topics import Topics
+from drone_mcp.sim.vehicle import Conditions, SimulatedVehicle
+from drone_mcp.srv import InjectFault
+
+INJECT_FAULT = "sim/inject_fault"
+TICK_NS = round(TICK_S * 1e9)
+SLOWEST, FASTEST = 0.1, 1000.0
+REPEAT_CLOCK_S = 0.1  # of wall time: its subscribers are best-effort, and may have missed it
+LONGEST_CATCH_UP_S = 1.0
+
+
+class Simulator:
+    def __init__(self, host: Host, conditions: Conditions) -> None:
+        self._site = host.site
+        self._vehicles: dict[str, tuple[SimulatedVehicle, Topics, Services]] = {}
+        for each in host.vehicles:
+            vehicle = SimulatedVehicle(host.site, each, conditions)
+            services = Services(host.node, vehicle.mavros, each.mavros_namespace)
+            services.serve_own_parameters(IDENTITY[each.autopilot][0])
+            outlets = Topics(host.node, vehicle, each.mavros_namespace)
+            self._vehicles[each.name] = vehicle, outlets, services
+        host.node.create_service(InjectFault, INJECT_FAULT, self._on_fault)
+
+    def step(self, dt: float, stamp: Any) -> None:
+        for vehicle, outlets, services in self._vehicles.values():
+            outlets.publish(vehicle.step(dt), stamp)
+            services.release_replies()
+
+    def _on_fault(self, request: Any, response: Any) -> Any:
+        try:
+            self._change_fault(request)
+            response.success = True
+        except Refusal as refusal:
+            response.message = f"refused: {refusal.code}: {refusal}"
+        return response
+
+    def _change_fault(self, request: Any) -> None:
+        name = self._site.vehicle(request.vehicle).name
+        if name not in self._vehicles:
+            raise Refusal("unknown_vehicle", f"{name} is not simulated here.", "See `only`.")
+        vehicle = self._vehicles[name][0]
+        if request.clear:
+            vehicle.clear(FaultKind.named(request.fault) if request.fault else None)
+            return
+        kind = FaultKind.named(request.fault)
+        vector = request.vector.x, request.vector.y, request.vector.z
+        vehicle.inject(Fault(kind, request.duration_s, request.value, vector, request.mode))
+
+
+class RealTime:
+    def __init__(self, host: Host, simulator: Simulator) -> None:
+        self._host, self._simulator = host, simulator
+        self._stepped_s = time.monotonic()
+        host.node.create_timer(TICK_S, self._step)
+
+    def _step(self) -> None:
+        now_s = time.monotonic()
+        dt, self._stepped_s = now_s - self._stepped_s, now_s
+        self._simulator.step(min(dt, LONGEST_CATCH_UP_S), self._host.stamp())
+
+
+class SimulatedTime:
+    def __init__(self, host: Host, simulator: Simulator, speedup: float) -> None:
+        self._log, self._simulator = host.log, simulator
+        self._lockstep = Lockstep(TICK_S / speedup)
+        self._now_ns = time.time_ns() // TICK_NS * TICK_NS
+        self._clock, self._announced_s = Clock(), 0.0
+        self._publisher = host.node.create_publisher(Clock, topics.CLOCK, 1)
+        host.node.create_subscription(ClockAck, topics.CLOCK_ACK, self._on_ack, topics.RELIABLE)
+        host.node.create_timer(min(max(TICK_S / speedup / 2, 0.001), REPEAT_CLOCK_S), self._poll)
+
+    def _on_ack(self, ack: Any) -> None:
+        stamp_ns = ack.stamp.sec * 10**9 + ack.stamp.nanosec
+        self._lockstep.answered(ack.process, stamp_ns, time.monotonic())
+        self._step_if_allowed()
+
+    def _poll(self) -> None:
+        for process in self._lockstep.forget_silent(self._now_ns, time.monotonic()):
+            self._log.warning(f"{process} no longer answers the clock, which goes on without it")
+        self._step_if_allowed()
+        if time.monotonic() - self._announced_s > REPEAT_CLOCK_S:
+            self._announce()
+
+    def _step_if_allowed(self) -> None:
+        wall_s = time.monotonic()
+        if self._lockstep.may_step(self._now_ns, wall_s):
+            self._lockstep.stepped(wall_s)
+            self._now_ns += TICK_NS
+            self._clock.clock = Time(nanoseconds=self._now_ns).to_msg()
+            self._simulator.step(TICK_S, self._clock.clock)
+            self._announce()
+
+    def _announce(self) -> None:
+        self._announced_s = time.monotonic()
+        self._publisher.publish(self._clock)
+
+
+def _simulate(host: Host) -> None:
+    speedup = host.parameter("speedup", 1.0, "Simulated seconds in one of wall time, at most.")
+    if not SLOWEST <= speedup <= FASTEST:
+        raise Refusal("invalid_option", f"speedup is {speedup}.", f"Give {SLOWEST} to {FASTEST:g}.")
+    if host.sim_time:
+        raise Refusal(
+            "invalid_option", "The simulator makes the clock.", "Do not give it use_sim_time."
+        )
+    conditions = Conditions(
+        host.parameter("seed", 0, "Decides wind, noise and local origins."),
+        host.parameter("wind_mps", 0.0, "The mean wind."),
+        host.parameter("gps_noise_m", 0.0, "Position error beyond the autopilot's own (1 sigma)."),
+        host.parameter("cold_boot", False, "Start from power-on."),
+        host.parameter("factory_parameters", False, "Leave out the settings that the site needs."),
+    )
+    simulator = Simulator(host, conditions)
+    if speedup == 1.0:
+        RealTime(host, simulator)
+    else:
+        SimulatedTime(host, simulator, speedup)
+    host.spin()
+
+
+def main() -> None:
+    run("simulator", _simulate, follow_clock=False)
+
+
+if __name__ == "__main__":
+    main()
