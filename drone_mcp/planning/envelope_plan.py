@@ -1,0 +1,123 @@
+"""An envelope, and its preview."""
+
+import math
+
+import shapely
+
+from drone_mcp.airspace.vectors import at_height
+from drone_mcp.airspace.zone import Zone
+from drone_mcp.airspace.zone_spec import valid_polygon
+from drone_mcp.planning.energy import UNKNOWN_BATTERY, battery_needed, landing_time
+from drone_mcp.planning.flight import Envelope
+from drone_mcp.planning.itinerary import checked_speed, parked_under
+from drone_mcp.planning.legs import least_margin
+from drone_mcp.planning.mission import EnvelopeMission
+from drone_mcp.planning.plan import Plan
+from drone_mcp.planning.preview import Place, Preview, Volume, figure
+from drone_mcp.planning.route_plan import listed
+from drone_mcp.planning.traffic import Traffic
+from drone_mcp.planning.violations import (
+    battery_violations,
+    envelope_fence_violations,
+    envelope_start_violations,
+)
+from drone_mcp.planning.world import VehicleState, World
+from drone_mcp.refusal import Refusal
+
+
+def plan_envelope(mission: EnvelopeMission, world: World) -> Plan:
+    limits, vehicle = world.limits, mission.vehicle
+    state = world.state(vehicle, mission.start)
+    speed_mps = checked_speed(mission.speed_mps, limits)
+    lowest_m = limits.min_alt_m + least_margin(limits)
+    if mission.ceiling_m < lowest_m:
+        raise Refusal(
+            "too_low",
+            f"ceiling_m is {mission.ceiling_m:g}, which leaves no room to fly.",
+            f"Give at least {math.ceil(lowest_m * 10) / 10:g} m.",
+        )
+    outline = valid_polygon([[corner.east_north(world.frame) for corner in mission.area]], "area")
+    volume = Zone("envelope", "keep_in", outline, ceiling_m=mission.ceiling_m)
+    envelope = Envelope(vehicle, mission.source, volume, speed_mps, mission.duration_s)
+    inside = shapely.point_on_surface(outline)
+    state = state or parked_under((inside.x, inside.y, 0.0))
+
+    aloft_s = envelope_time_aloft(envelope, world)
+    preview = Preview(
+        vehicles=[vehicle],
+        duration_s=mission.duration_s,
+        distance_m=round(speed_mps * mission.duration_s, 1),
+        highest_m=mission.ceiling_m,
+        fence_distance_m=figure(_fence_distance(volume, world)),
+        battery_needed=round(battery_needed(aloft_s, state.endurance_s), 3),
+        battery_left=figure(state.battery, 3),
+        envelope=Volume(
+            vehicle=vehicle,
+            source=mission.source,
+            area=[(round(east_m, 2), round(north_m, 2)) for east_m, north_m in volume.rings[0]],
+            ceiling_m=mission.ceiling_m,
+            speed_mps=speed_mps,
+            start=Place.of(state.start),
+        ),
+        assumptions=[*mission.notes, *_assumptions(envelope, state, world)],
+        conflicts=Traffic(world.obstacles({vehicle}), limits).against_envelope(envelope),
+        violations=[
+            *envelope_fence_violations(envelope, world),
+            *envelope_start_violations(envelope, state, world),
+            *battery_violations(vehicle, aloft_s, state, world),
+        ],
+    )
+    return Plan(mission.name, (), envelope, preview, limits)
+
+
+def envelope_time_aloft(envelope: Envelope, world: World) -> float:
+    return envelope.duration_s + landing_time(envelope.volume.heights[1], world.limits)
+
+
+def _fence_distance(volume: Zone, world: World) -> float:
+    if not world.fence.zones:
+        return math.inf
+    return min(
+        max(
+            slab.low_m - volume.heights[1],
+            slab.allowed.boundary.distance(volume.outline)
+            if slab.allowed.covers(volume.outline)
+            else 0.0,
+        )
+        for slab in world.fence.slabs
+    )
+
+
+def _assumptions(envelope: Envelope, state: VehicleState, world: World) -> list[str]:
+    vehicle, volume = envelope.vehicle, envelope.volume
+    who = "The proposing agent" if envelope.source == "agent" else "The site's own ROS nodes"
+    assumptions = [
+        f"{who} may steer {vehicle} anywhere in this volume, at up to {envelope.speed_mps:g} m/s, "
+        f"for {envelope.duration_s:g} s with no further approval. Then it lands inside it."
+    ]
+    overlapped = [
+        f"'{zone.name}'"
+        for zone in world.fence.zones
+        if zone.kind == "keep_out"
+        and zone.heights[0] < volume.heights[1]
+        and zone.outline.intersects(volume.outline)
+    ]
+    if overlapped:
+        assumptions.append(
+            f"Keep-out zones reach into it and stay closed: {listed(overlapped)}. A command that "
+            "would enter one is refused."
+        )
+    if not state.located:
+        start = at_height(state.start, 0.0)
+        assumptions.append(
+            f"{vehicle} has given no position, and is taken to be at east {start[0]:.1f} m, "
+            f"north {start[1]:.1f} m."
+        )
+    if math.isnan(state.battery):
+        assumptions.append(f"Battery unknown, and counted as {UNKNOWN_BATTERY:.0%}.")
+    return [
+        *assumptions,
+        f"It stays {least_margin(world.limits):.1f} m or more from the edges and the ceiling, and "
+        "slows near them. The distance is the most that it could fly.",
+        "The ground is flat, and nothing stands in the way but what the fence shows.",
+    ]

@@ -1,0 +1,117 @@
+"""One vehicle's part of a route, checked for sense and in the site frame."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.vectors import Vec, at_height
+from drone_mcp.planning.mission import Finish, Route, Waypoint
+from drone_mcp.planning.world import VehicleState, World
+from drone_mcp.refusal import Refusal
+
+
+class Stop(NamedTuple):
+    point: Vec
+    speed_mps: float  # on the way to it
+    hold_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Itinerary:
+    vehicle: str
+    state: VehicleState
+    stops: tuple[Stop, ...]
+    speed_mps: float
+    finish: Finish
+    delay_s: float = 0.0
+    # Limits on its take-off and its landing, where a neighbour is close.
+    climb_mps: float | None = None
+    descent_mps: float | None = None
+
+    @property
+    def landing_place(self) -> Vec:
+        return self.state.pad if self.finish == "return" else at_height(self.stops[-1].point, 0.0)
+
+
+def itineraries_of(route: Route, world: World) -> list[Itinerary]:
+    check_distinct(flight.vehicle for flight in route.flights)
+    itineraries = []
+    for index, flight in enumerate(route.flights):
+        place = f"flights[{index}]"
+        state = world.state(flight.vehicle, flight.start)
+        speed_mps = checked_speed(flight.speed_mps, world.limits, f"{place}.")
+        stops = stops_of(flight.waypoints, speed_mps, world, f"{place}.")
+        state = state or parked_under(stops[0].point)
+        itineraries.append(
+            Itinerary(flight.vehicle, state, stops, speed_mps, flight.finish, flight.delay_s)
+        )
+    return itineraries
+
+
+def stops_of(
+    waypoints: Sequence[Waypoint], speed_mps: float, world: World, place: str = ""
+) -> tuple[Stop, ...]:
+    stops = []
+    for index, waypoint in enumerate(waypoints):
+        try:
+            check_height(waypoint.alt_m, world.limits)
+            speed = checked_speed(waypoint.speed_mps or speed_mps, world.limits)
+            stops.append(Stop(waypoint.point(world.frame), speed, waypoint.hold_s))
+        except Refusal as refusal:
+            detail = f"{place}waypoints[{index}]: {refusal.detail}"
+            raise Refusal(refusal.code, detail, refusal.remedy) from None
+    return tuple(stops)
+
+
+def parked_under(point: Vec) -> VehicleState:
+    """The vehicle of an offline check that says nothing of where it starts."""
+    pad = at_height(point, 0.0)
+    return VehicleState(pad, pad, battery=1.0, located=False)
+
+
+def check_distinct(vehicles: Iterable[str]) -> None:
+    for vehicle, count in Counter(vehicles).items():
+        if count > 1:
+            raise Refusal(
+                "duplicate_vehicle",
+                f"The mission lists {vehicle} {count} times.",
+                "List each vehicle once, with all of its waypoints in one flight.",
+            )
+
+
+def checked_speed(speed_mps: float | None, limits: Limits, place: str = "") -> float:
+    if speed_mps is not None and speed_mps > limits.max_speed_mps:
+        raise Refusal(
+            "too_fast",
+            f"{place}speed_mps is {speed_mps:g}, above the limit of {limits.max_speed_mps:g} m/s.",
+            "Lower it.",
+        )
+    return speed_mps or limits.cruise_speed_mps
+
+
+def check_height(alt_m: float, limits: Limits) -> None:
+    if alt_m < limits.min_alt_m:
+        raise Refusal(
+            "too_low",
+            f"alt_m is {alt_m:g}, below the lowest height of {limits.min_alt_m:g} m.",
+            'Give metres above the ground. To land, use "finish": "land".',
+        )
+
+
+def flight_body(itinerary: Itinerary, world: World) -> dict[str, Any]:
+    """The entry of a route's `flights` that gives this itinerary again."""
+    waypoints = []
+    for (east_m, north_m, alt_m), speed_mps, hold_s in itinerary.stops:
+        waypoint = {"east_m": east_m, "north_m": north_m, "alt_m": alt_m}
+        waypoint |= {"hold_s": hold_s} if hold_s else {}
+        waypoint |= {"speed_mps": speed_mps} if speed_mps != itinerary.speed_mps else {}
+        waypoints.append(waypoint)
+    body: dict[str, Any] = {"vehicle": itinerary.vehicle, "speed_mps": itinerary.speed_mps}
+    body |= {"delay_s": itinerary.delay_s} if itinerary.delay_s else {}
+    if itinerary.state is not world.vehicles.get(itinerary.vehicle):
+        body["start"] = dict(
+            zip(("east_m", "north_m", "alt_m"), itinerary.state.start, strict=True)
+        )
+    return {**body, "finish": itinerary.finish, "waypoints": waypoints}

@@ -1,0 +1,84 @@
+"""A checked mission: what would be flown, and what the approver sees of it."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.planning.flight import Envelope, Flight
+from drone_mcp.planning.preview import Preview
+from drone_mcp.planning.reservation import Reservation
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A mission like the conflicted one that was checked and found clear."""
+
+    summary: str
+    mission: dict[str, Any]  # a complete body, to submit as a new plan
+
+
+@dataclass(frozen=True)
+class Plan:
+    """It has either flights or an envelope."""
+
+    name: str
+    flights: tuple[Flight, ...]
+    envelope: Envelope | None
+    preview: Preview
+    limits: Limits
+    suggestion: Suggestion | None = None
+
+    @property
+    def vehicles(self) -> list[str]:
+        return [self.envelope.vehicle] if self.envelope else [f.vehicle for f in self.flights]
+
+    def reservations(self) -> list[Reservation]:
+        if self.envelope:
+            return [Reservation.of_envelope(self.envelope)]
+        return [Reservation.of_flight(flight, self.limits) for flight in self.flights]
+
+    def digest(self, site_digest: str, fence_digest: str) -> str:
+        """What an approval names. It survives any store that keeps the numbers' values."""
+        digest = hashlib.sha256()
+
+        def include(words: list[str], numbers: list[float]) -> None:
+            digest.update(json.dumps([words, len(numbers)]).encode())
+            # Adding zero turns -0.0, which a database may not keep, into 0.0.
+            digest.update((np.array(numbers, dtype="<f8") + 0.0).tobytes())
+
+        include([site_digest, fence_digest], [])
+        for flight in self.flights:
+            windows = [
+                -1 if t is None else t for t in (flight.lift_end_s, flight.touchdown_start_s)
+            ]
+            include([flight.vehicle], [*windows, *flight.trajectory.to_numbers()])
+        if envelope := self.envelope:
+            words = [envelope.vehicle, envelope.source, Fence([envelope.volume]).digest]
+            include(words, [envelope.speed_mps, envelope.duration_s])
+        return digest.hexdigest()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "flights": [flight.to_json() for flight in self.flights],
+            "envelope": self.envelope and self.envelope.to_json(),
+            "preview": self.preview.model_dump(mode="json"),
+            "limits": self.limits.model_dump(),
+            "suggestion": self.suggestion and asdict(self.suggestion),
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(
+            data["name"],
+            tuple(Flight.from_json(flight) for flight in data["flights"]),
+            data["envelope"] and Envelope.from_json(data["envelope"]),
+            Preview.model_validate(data["preview"]),
+            Limits.model_validate(data["limits"]),
+            data["suggestion"] and Suggestion(**data["suggestion"]),
+        )

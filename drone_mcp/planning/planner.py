@@ -1,0 +1,72 @@
+"""The one planner behind every preview and every flight."""
+
+from drone_mcp.planning.envelope_plan import envelope_time_aloft, plan_envelope
+from drone_mcp.planning.itinerary import itineraries_of
+from drone_mcp.planning.mission import EnvelopeMission, Mission, Route
+from drone_mcp.planning.plan import Plan
+from drone_mcp.planning.preview import Conflict, Violation
+from drone_mcp.planning.route_plan import plan_route
+from drone_mcp.planning.traffic import Traffic
+from drone_mcp.planning.violations import (
+    at_start,
+    battery_violations,
+    envelope_fence_violations,
+    envelope_start_violations,
+    recheck_fence,
+    start_violations,
+    time_aloft,
+)
+from drone_mcp.planning.world import World
+from drone_mcp.refusal import Refusal
+
+
+def make_plan(mission: Mission, world: World, suggest: bool = True) -> Plan:
+    """Raises Refusal for a mission that makes no sense. Any other gets a plan, clear or not."""
+    if isinstance(mission, EnvelopeMission):
+        return plan_envelope(mission, world)
+    if not isinstance(mission, Route):
+        raise Refusal("invalid_mission", f"Cannot plan a {mission.kind} yet.", "Send a route.")
+    return plan_route(mission.name, itineraries_of(mission, world), mission.notes, world)
+
+
+def recheck(plan: Plan, world: World, starts: bool = True) -> list[Violation]:
+    """What stands against flying this plan, unchanged, in the world as it is now.
+
+    Without `starts`, only the fence is checked, which suits a plan that is already flying.
+    """
+    found = envelope_fence_violations(plan.envelope, world) if plan.envelope else []
+    for flight in plan.flights:
+        found += recheck_fence(flight, world)
+    if not starts:
+        return found
+
+    states = {name: state for name in plan.vehicles if (state := world.state(name))}
+    for name, state in states.items():
+        if not state.located:
+            detail = f"{name} has no fresh position. Wait until it is ready."
+            found.append(at_start(name, "start_moved", detail, state.start))
+    traffic = Traffic(world.obstacles(plan.vehicles), world.limits)
+    if envelope := plan.envelope:
+        found += map(_as_violation, traffic.against_envelope(envelope))
+        if known := states.get(envelope.vehicle):
+            aloft_s = envelope_time_aloft(envelope, world)
+            found += envelope_start_violations(envelope, known, world)
+            found += battery_violations(envelope.vehicle, aloft_s, known, world)
+    duration_s = max((flight.trajectory.duration_s for flight in plan.flights), default=0.0)
+    for flight in plan.flights:
+        found += map(_as_violation, traffic.against_flight(flight))
+        if known := states.get(flight.vehicle):
+            aloft_s = time_aloft(flight, duration_s, world)
+            found += start_violations(flight, known)
+            found += battery_violations(flight.vehicle, aloft_s, known, world, flight)
+    return found
+
+
+def _as_violation(conflict: Conflict) -> Violation:
+    return Violation(
+        vehicle=conflict.vehicles[0],
+        code="traffic",
+        detail=f"{conflict.describe()} Wait until that space is free, or plan again.",
+        time_s=conflict.time_s,
+        position=conflict.position,
+    )

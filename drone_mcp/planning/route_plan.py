@@ -1,0 +1,157 @@
+"""The flights of a route, and their preview."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.vectors import ZERO, Vec
+from drone_mcp.planning.deconfliction import MAX_CONFLICTS, deconflict
+from drone_mcp.planning.energy import UNKNOWN_BATTERY, battery_needed, flying_time
+from drone_mcp.planning.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S
+from drone_mcp.planning.itinerary import Itinerary
+from drone_mcp.planning.plan import Plan
+from drone_mcp.planning.preview import Path, Preview, figure
+from drone_mcp.planning.sortie import Sortie, fly_together
+from drone_mcp.planning.traffic import Traffic
+from drone_mcp.planning.trajectory import Trajectory
+from drone_mcp.planning.violations import (
+    battery_violations,
+    fence_violation,
+    start_violations,
+    time_aloft,
+)
+from drone_mcp.planning.world import World
+
+# Each takes a search of the fence to explain, so beyond this they are only counted.
+_MAX_FENCE_VIOLATIONS = 200
+# A change of speed is drawn in steps this long: a player is then off by half a metre at most.
+_STEP_S = 1.4
+
+
+def plan_route(
+    name: str, itineraries: Sequence[Itinerary], notes: Sequence[str], world: World
+) -> Plan:
+    limits = world.limits
+    obstacles = world.obstacles({one.vehicle for one in itineraries})
+    sorties = fly_together(itineraries, world, obstacles)
+    duration_s = max(sortie.flight.trajectory.duration_s for sortie in sorties)
+
+    encounters, traffic = deconflict(sorties, limits), Traffic(obstacles, limits)
+    conflicts = list(encounters.conflicts)
+    # Every vehicle's first trespass comes before anyone's second.
+    trespasses = sorted(
+        ((rank, s.flight, t) for s in sorties for rank, t in enumerate(s.trespasses)),
+        key=lambda found: found[0],
+    )
+    violations = [fence_violation(f, t, world) for _, f, t in trespasses[:_MAX_FENCE_VIOLATIONS]]
+    unexplained = len(trespasses) - len(violations)
+    paths, spare_s = [], []
+    for sortie in sorties:
+        flight, state = sortie.flight, sortie.itinerary.state
+        aloft_s = time_aloft(flight, duration_s, world)
+        conflicts += traffic.against_flight(flight)
+        violations += battery_violations(flight.vehicle, aloft_s, state, world, flight)
+        violations += start_violations(flight, state)
+        paths.append(_path(sortie, aloft_s, world))
+        spare_s.append(flying_time(state.battery, state.endurance_s, limits) - aloft_s)
+
+    assumptions = [*notes, *_assumptions(sorties, world)]
+    if not encounters.complete:
+        assumptions.insert(0, f"The search for conflicts ended after {MAX_CONFLICTS:,} pairs.")
+    weakest = paths[spare_s.index(min(spare_s))]
+    fence_distances = [p.fence_distance_m for p in paths if p.fence_distance_m is not None]
+    preview = Preview(
+        vehicles=[path.vehicle for path in paths],
+        duration_s=round(duration_s, 2),
+        distance_m=round(sum(path.distance_m for path in paths), 1),
+        highest_m=max(path.highest_m for path in paths),
+        fence_distance_m=min(fence_distances, default=None),
+        battery_needed=weakest.battery_needed,
+        battery_left=weakest.battery_left,
+        paths=paths,
+        assumptions=assumptions,
+        closest_approach=encounters.closest,
+        conflicts=sorted(conflicts, key=lambda found: (found.distance_m, found.time_s)),
+        violations=violations,
+        omitted={"violations": unexplained} if unexplained else {},
+    )
+    return Plan(name, tuple(sortie.flight for sortie in sorties), None, preview, limits)
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > 4:
+        return f"{', '.join(names[:3])} and {len(names) - 3} more"
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def _path(sortie: Sortie, aloft_s: float, world: World) -> Path:
+    trajectory, state = sortie.flight.trajectory, sortie.itinerary.state
+    return_start_s = sortie.return_start_s
+    return Path(
+        vehicle=sortie.flight.vehicle,
+        duration_s=round(trajectory.duration_s, 2),
+        return_start_s=None if return_start_s is None else round(return_start_s, 2),
+        distance_m=round(trajectory.length_m, 1),
+        highest_m=round(max(corner[2] for corner in trajectory.path), 2),
+        fence_distance_m=figure(_fence_distance(trajectory.path, world.fence)),
+        battery_needed=round(battery_needed(aloft_s, state.endurance_s), 3),
+        battery_left=figure(state.battery, 3),
+        points=_points(trajectory),
+    )
+
+
+def _fence_distance(path: Sequence[Vec], fence: Fence) -> float:
+    least_m = fence.clearance(path[0])
+    for a, b in itertools.pairwise(path):
+        if 0 < least_m < math.inf and not fence.admits(a, b, least_m):
+            least_m = min(least_m, fence.path_clearance(a, b))
+    return least_m
+
+
+def _points(trajectory: Trajectory) -> list[tuple[float, float, float, float]]:
+    points = []
+    for piece in trajectory.pieces:
+        points.append((piece.start_s, *piece.position))
+        if piece.duration_s > _STEP_S and piece.acceleration != ZERO:
+            steps = math.ceil(piece.duration_s / _STEP_S)
+            for elapsed_s in (piece.duration_s * step / steps for step in range(1, steps)):
+                points.append((piece.start_s + elapsed_s, *piece.after(elapsed_s).position))
+    points.append((trajectory.duration_s, *trajectory.end))
+    return [tuple(point) for point in (np.round(points, 2) + 0.0).tolist()]
+
+
+def _assumptions(sorties: Sequence[Sortie], world: World) -> list[str]:
+    """What is particular to this plan comes first, since the compact preview keeps the first."""
+    limits, ones = world.limits, [sortie.itinerary for sortie in sorties]
+    unlocated = "No fresh position, so starting from the pad or the last known place"
+    particular = {
+        unlocated if world.live else "No start given, so taking off under the first waypoint": [
+            one.vehicle for one in ones if not one.state.located
+        ],
+        f"Battery unknown, and counted as {UNKNOWN_BATTERY:.0%}": [
+            one.vehicle for one in ones if math.isnan(one.state.battery)
+        ],
+        "Starting in the air": [one.vehicle for one in ones if one.state.airborne],
+        "The way home goes round keep-out zones or reserved space": [
+            sortie.flight.vehicle for sortie in sorties if sortie.detour
+        ],
+        "Ending in a hold, and landing there later": [
+            one.vehicle for one in ones if one.finish == "hold"
+        ],
+        "Climbing or descending slowly beside a close neighbour": [
+            one.vehicle for one in ones if one.climb_mps or one.descent_mps
+        ],
+    }
+    return [
+        *(f"{what}: {listed(names)}." for what, names in particular.items() if names),
+        *([] if world.fence.zones else ["There is no fence."]),
+        "The ground is flat, and nothing stands in the way but what the fence shows.",
+        f"Vehicles keep {limits.separation_m:g} m apart, plus {limits.tolerance_m:g} m and "
+        f"{limits.tolerance_s:g} s of speed each. Take-offs and landings reserve whole columns.",
+        f"All climb together, and stop at each waypoint. The {HANDOVER_ALT_M:g} m nearest the "
+        f"ground take {LIFT_S:g} s up and {TOUCHDOWN_S:g} s down, or the clock waits.",
+        f"Battery use is time over endurance, in still air, with {limits.battery_reserve:.0%} kept.",
+    ]

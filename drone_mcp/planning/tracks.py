@@ -1,0 +1,181 @@
+"""Trajectories as one table of numbers, and the exact least distance between two of its rows."""
+
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.planning.sortie import Sortie
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+# A table has one row for each piece, and these columns.
+START, END = 0, 1
+POSITION, VELOCITY, ACCELERATION = slice(2, 5), slice(5, 8), slice(8, 11)
+ALT = 4
+RADIUS = 11  # its tolerance and half the separation: two rows conflict below the sum
+COLUMN_TOP = 12  # above 0, the row reserves all the air from the ground to here
+PARKED = 13  # 1 on the ground after landing
+OWNER = 14  # the index of its sortie
+_WIDTH = 15
+_PACK_PIECE = struct.Struct("12d").pack
+_EPSILON_S = 1e-7
+_HALVINGS = 44
+
+
+def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Floats:
+    """Each vehicle's rows in order of time, the last of which is its rest until `until_s`."""
+    packed, facts = [], []
+    for sortie in sorties:
+        trajectory, descent_s = sortie.flight.trajectory, sortie.descent_start_s
+        packed += [
+            _PACK_PIECE(start_s, duration_s, x, y, z, vx, vy, vz, ax, ay, az, pace)
+            for start_s, duration_s, (x, y, z), (vx, vy, vz), (
+                ax,
+                ay,
+                az,
+            ), pace in trajectory.pieces
+        ]
+        end_s, holds = trajectory.duration_s, descent_s is None
+        # One that ends in a hold will land there, at a time that no plan knows.
+        pace = min(limits.vertical_speed_mps, sortie.itinerary.descent_mps or np.inf) * holds
+        packed.append(_PACK_PIECE(end_s, until_s - end_s, *trajectory.end, *[0.0] * 6, pace))
+        stops = sortie.itinerary.stops
+        up_s = 0.0 if sortie.flight.lift_end_s is None else sortie.up_s
+        down_s = end_s if descent_s is None else descent_s
+        facts.append(
+            (len(trajectory.pieces) + 1, up_s, down_s, stops[0].point[2], stops[-1].point[2])
+        )
+
+    counts, up, down, first_alt, last_alt = np.array(facts).T
+    owner = np.repeat(np.arange(len(sorties)), counts.astype(int))
+    table = np.zeros((len(owner), _WIDTH))
+    table[:, :12] = np.frombuffer(b"".join(packed)).reshape(-1, 12)
+    start = table[:, START]
+    table[:, END] += start
+    table[:, RADIUS] = (
+        limits.separation_m / 2 + limits.tolerance_m + limits.tolerance_s * table[:, RADIUS]
+    )
+    top = np.where(start < up[owner] - _EPSILON_S / 100, first_alt[owner], 0.0)
+    table[:, COLUMN_TOP] = np.where(start >= down[owner], last_alt[owner], top)
+    rests = np.cumsum(counts).astype(int) - 1
+    parked = rests[[sortie.descent_start_s is not None for sortie in sorties]]
+    table[parked, COLUMN_TOP], table[parked, PARKED] = 0.0, 1.0
+    table[:, OWNER] = owner
+    return table
+
+
+def position_at(rows: Floats, time_s: Floats) -> Floats:
+    elapsed = (time_s - rows[:, START])[:, None]
+    return rows[:, POSITION] + elapsed * (rows[:, VELOCITY] + elapsed / 2 * rows[:, ACCELERATION])
+
+
+class Gaps(NamedTuple):
+    which: Indices  # of the pairs that were given
+    distance_m: Floats
+    time_s: Floats
+
+
+def breaches(first: Floats, second: Floats) -> Gaps:
+    """The pairs of rows that conflict, with whole columns counted."""
+    needed_m = first[:, RADIUS] + second[:, RADIUS] - 1e-9
+    needed_m[first[:, PARKED] * second[:, PARKED] > 0] = -1.0
+    slack_m = (first[:, COLUMN_TOP] + second[:, COLUMN_TOP]) / 2
+    return gaps_below(_as_columns(first), _as_columns(second), needed_m, slack_m)
+
+
+def gaps_below(first: Floats, second: Floats, limit_m: Floats, slack_m: Floats) -> Gaps:
+    """The pairs of rows that come nearer than `limit_m` while both last, and how near.
+
+    The first `slack_m` of a difference in height do not count.
+    """
+    start = np.maximum(first[:, START], second[:, START])
+    span = np.minimum(first[:, END], second[:, END]) - start
+    p = position_at(first, start) - position_at(second, start)
+    v = _velocity_at(first, start) - _velocity_at(second, start)
+    a = first[:, ACCELERATION] - second[:, ACCELERATION]
+
+    # The relative path strays from its chord by at most a t^2 / 8, which settles most pairs.
+    chord = span[:, None] * (v + span[:, None] / 2 * a)
+    share = np.clip(-_dot(p, chord) / np.maximum(_dot(chord, chord), 1e-30), 0.0, 1.0)
+    nearest = p + share[:, None] * chord
+    at_least = np.sqrt(_dot(nearest, nearest)) - np.sqrt(_dot(a, a)) * span**2 / 8 - slack_m
+    which = np.flatnonzero((span > _EPSILON_S) & (at_least < limit_m))
+    if not len(which):
+        return Gaps(which, np.empty(0), np.empty(0))
+
+    distance_m, elapsed = _least(p[which], v[which], a[which], span[which], slack_m[which])
+    near = distance_m < limit_m[which]
+    return Gaps(which[near], distance_m[near], (start[which] + elapsed)[near])
+
+
+def _least(p: Floats, v: Floats, a: Floats, span: Floats, slack_m: Floats) -> tuple[Floats, Floats]:
+    """The squared distance is smooth and made of quartics, so it is least at one's minimum."""
+    times = np.zeros((len(p), 10))
+    times[:, 1:4] = _minima(p, v, a, span)
+    if len(tall := np.flatnonzero(slack_m > 0)):
+        # Above the slack, below it, and within it, where only the ground plan counts.
+        up, flat = slack_m[tall, None] * [0.0, 0.0, 1.0], np.array([1.0, 1.0, 0.0])
+        tp, tv, ta = p[tall], v[tall], a[tall]
+        found = _minima(
+            np.concatenate([tp - up, tp + up, tp * flat]),
+            np.concatenate([tv, tv, tv * flat]),
+            np.concatenate([ta, ta, ta * flat]),
+            np.tile(span[tall], 3),
+        )
+        times[tall, 1:] = np.hstack(np.split(found, 3))
+    times = np.sort(np.column_stack([times, span]), axis=1)
+    t = times[:, :, None]
+    gap = p[:, None] + t * (v[:, None] + t / 2 * a[:, None])
+    gap[:, :, 2] = np.maximum(np.abs(gap[:, :, 2]) - slack_m[:, None], 0.0)
+    distances = np.sqrt(_dot(gap, gap))
+    least = distances.min(axis=1)
+    earliest = (distances <= least[:, None] + 1e-9).argmax(axis=1)
+    return least, times[np.arange(len(p)), earliest]
+
+
+def _minima(p: Floats, v: Floats, a: Floats, span: Floats) -> Floats:
+    """Three times for each |p + v t + a t^2 / 2|, among which are all its minima in the span.
+
+    Its square's slope is a cubic. Between that cubic's turning points, halving finds a root
+    without the loss of precision that the closed form has as the acceleration nears zero.
+    """
+    c0, c1, c2, c3 = _dot(p, v), _dot(v, v) + _dot(p, a), 1.5 * _dot(v, a), 0.5 * _dot(a, a)
+    times = np.zeros((len(p), 3))
+    times[:, 0] = np.clip(-c0 / np.maximum(_dot(v, v), 1e-30), 0.0, span)
+    if not len(curved := np.flatnonzero(c3 > 1e-30)):
+        return times
+    c0, c1, c2, c3, span = (x[curved, None] for x in (c0, c1, c2, c3, span))
+    root = np.sqrt(np.maximum(c2**2 - 3 * c3 * c1, 0.0))
+    turns = np.clip((-c2 + root * [-1.0, 1.0]) / (3 * c3), 0.0, span)
+    low = np.hstack([0 * span, turns])
+    width = np.hstack([turns, span]) - low
+    for _ in range(_HALVINGS):
+        width /= 2
+        middle = low + width
+        low = np.where(c0 + middle * (c1 + middle * (c2 + middle * c3)) < 0, middle, low)
+    times[curved] = low
+    return times
+
+
+def _as_columns(rows: Floats) -> Floats:
+    """A column stands still at half its height; the slack covers the rest of it."""
+    if not len(tall := np.flatnonzero(rows[:, COLUMN_TOP] > 0)):
+        return rows
+    rows = rows.copy()
+    rows[tall, ALT] = rows[tall, COLUMN_TOP] / 2
+    rows[tall, VELOCITY] = rows[tall, ACCELERATION] = 0.0
+    return rows
+
+
+def _velocity_at(rows: Floats, time_s: Floats) -> Floats:
+    return rows[:, VELOCITY] + (time_s - rows[:, START])[:, None] * rows[:, ACCELERATION]
+
+
+def _dot(a: Floats, b: Floats) -> Floats:
+    product: Floats = np.einsum("...i,...i->...", a, b)
+    return product

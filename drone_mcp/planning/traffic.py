@@ -1,0 +1,102 @@
+"""A plan against the space of other missions, envelopes and idle vehicles, where time is no help."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import shapely
+
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.vectors import Vec, add, at_height, sub
+from drone_mcp.planning.flight import Envelope, Flight
+from drone_mcp.planning.preview import Conflict, Place
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.planning.trajectory import Piece, glide
+
+
+class Traffic:
+    def __init__(self, obstacles: Sequence[Reservation], limits: Limits) -> None:
+        self._obstacles, self._limits = obstacles, limits
+        self._index = shapely.STRtree([_ground_plan(obstacle) for obstacle in obstacles])
+        self._widest_m = max((obstacle.radius_m for obstacle in obstacles), default=0.0)
+
+    def against_flight(self, flight: Flight) -> list[Conflict]:
+        """The worst place for each other vehicle."""
+        worst: dict[str, tuple[float, float, Piece, Reservation]] = {}
+        for piece, obstacle in self._near(flight):
+            needed_m = self._limits.separation_m + self._limits.tolerance(piece.pace_mps)
+            needed_m += obstacle.radius_m
+            distance_m = obstacle.distance(piece.position, piece.end, needed_m)
+            known_m = worst[obstacle.vehicle][0] - 1e-6 if obstacle.vehicle in worst else math.inf
+            if distance_m < min(needed_m - 1e-9, known_m):
+                worst[obstacle.vehicle] = distance_m, needed_m, piece, obstacle
+        conflicts = []
+        for other, (distance_m, needed_m, piece, obstacle) in worst.items():
+            elapsed_s = _first_within(piece, obstacle, distance_m + 2e-3)
+            where, time_s = piece.after(elapsed_s).position, piece.start_s + elapsed_s
+            time_s = min(time_s, flight.trajectory.duration_s)
+            conflicts.append(_conflict(flight.vehicle, other, distance_m, needed_m, where, time_s))
+        return conflicts
+
+    def against_envelope(self, envelope: Envelope) -> list[Conflict]:
+        own, outline = Reservation.of_envelope(envelope), envelope.volume.outline
+        worst: dict[str, Conflict] = {}
+        for obstacle in self._obstacles:
+            needed_m = self._limits.separation_m + obstacle.radius_m
+            if obstacle.volume:
+                # Both stand on the ground, so heights cannot part them.
+                line = shapely.shortest_line(outline, obstacle.volume.outline)
+                distance_m, where = line.length, (line.coords[0][0], line.coords[0][1], 0.0)
+            else:
+                legs = zip(obstacle.path, obstacle.path[1:] or obstacle.path, strict=False)
+                distance_m, a, b = min((own.distance(a, b, needed_m), a, b) for a, b in legs)
+                where = add(a, sub(b, a), _first_within(glide(a, b, 1.0), own, distance_m + 2e-3))
+            known = worst.get(obstacle.vehicle)
+            if distance_m < min(needed_m - 1e-9, known.distance_m if known else math.inf):
+                worst[obstacle.vehicle] = _conflict(
+                    envelope.vehicle, obstacle.vehicle, distance_m, needed_m, where, 0.0
+                )
+        return list(worst.values())
+
+    def _near(self, flight: Flight) -> Iterator[tuple[Piece, Reservation]]:
+        if not self._obstacles:
+            return
+        trajectory, limits = flight.trajectory, self._limits
+        pieces = list(trajectory.pieces)
+        if flight.touchdown_start_s is None:
+            landing = glide(trajectory.end, at_height(trajectory.end, 0.0), 1.0)
+            pieces.append(landing._replace(start_s=trajectory.duration_s))
+        ends = np.array([(piece.position[:2], piece.end[:2]) for piece in pieces])
+        reach_m = limits.separation_m + self._widest_m
+        reach_m += limits.tolerance(max(piece.pace_mps for piece in pieces))
+        boxes = shapely.box(*(ends.min(axis=1) - reach_m).T, *(ends.max(axis=1) + reach_m).T)
+        for own, other in self._index.query(boxes).T:
+            yield pieces[own], self._obstacles[other]
+
+
+def _ground_plan(obstacle: Reservation) -> shapely.Geometry:
+    return obstacle.volume.outline if obstacle.volume else shapely.MultiPoint(obstacle.path)
+
+
+def _first_within(piece: Piece, obstacle: Reservation, distance_m: float) -> float:
+    """How long into the piece it first comes this near."""
+    early_s, late_s = 0.0, piece.duration_s
+    while late_s - early_s > 1e-3 and math.isfinite(distance_m):
+        middle_s = (early_s + late_s) / 2
+        reached = piece.after(middle_s).position
+        near = obstacle.distance(piece.position, reached, distance_m) <= distance_m
+        early_s, late_s = (early_s, middle_s) if near else (middle_s, late_s)
+    return late_s
+
+
+def _conflict(
+    vehicle: str, other: str, distance_m: float, needed_m: float, where: Vec, time_s: float
+) -> Conflict:
+    return Conflict(
+        vehicles=[vehicle, other],
+        distance_m=round(distance_m, 3),
+        time_s=round(time_s, 2),
+        position=Place.of(where),
+        needed_m=round(needed_m, 2),
+        cause="reserved",
+    )

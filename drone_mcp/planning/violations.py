@@ -1,0 +1,151 @@
+"""What one vehicle's flight or envelope does wrong by itself: fence, battery and start."""
+
+import math
+
+import shapely
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.vectors import Vec, add, at_height, describe, norm, sub, unit
+from drone_mcp.planning.energy import UNKNOWN_BATTERY, battery_needed, flying_time, landing_time
+from drone_mcp.planning.flight import START_TOLERANCE_M, Envelope, Flight
+from drone_mcp.planning.legs import CREEP_MPS, can_stop, least_margin
+from drone_mcp.planning.preview import Place, Violation
+from drone_mcp.planning.sortie import Trespass
+from drone_mcp.planning.trajectory import Trajectory
+from drone_mcp.planning.world import VehicleState, World
+
+# Every flight starts from rest.
+_HOVERING_MPS = 1.0
+
+
+def fence_violation(
+    flight: Flight, trespass: Trespass, world: World, speed_mps: float = CREEP_MPS
+) -> Violation:
+    fence, limits = world.fence, world.limits
+    what, start, end, start_s = trespass
+    margin_m = limits.tolerance(speed_mps) if fence.admits(start, end) else 0.0
+    if margin_m and fence.admits(start, end, margin_m):
+        what += ", with its stopping path,"
+        end = add(end, unit(sub(end, start)), limits.stopping_distance(speed_mps))
+    where = fence.first_breach(start, end, margin_m) or start
+    flown_m = min(math.dist(start, where), math.dist(start, trespass.end))
+    return Violation(
+        vehicle=flight.vehicle,
+        code="fence",
+        detail=f"{what} {fence.explain(start, end, margin_m)}.",
+        time_s=round(_time_after(flight.trajectory, start_s, flown_m), 2),
+        position=Place.of(where),
+    )
+
+
+def recheck_fence(flight: Flight, world: World) -> list[Violation]:
+    """The first place where the flight, at the speeds it has, no longer fits the fence."""
+    fence, limits, trajectory = world.fence, world.limits, flight.trajectory
+    for piece in trajectory.pieces:
+        start, (end, velocity, _) = piece.position, piece.after(piece.duration_s)
+        # The autopilot's own lift-off and touchdown have no pace, and no stopping path.
+        speed_mps = max(norm(piece.velocity), norm(velocity)) if piece.pace_mps else 0.0
+        if not can_stop(fence, limits, start, end, unit(sub(end, start)), speed_mps):
+            trespass = Trespass("The flight", start, end, piece.start_s)
+            return [fence_violation(flight, trespass, world, speed_mps)]
+    ground = at_height(trajectory.end, 0.0)
+    if not fence.admits(trajectory.end, ground, limits.tolerance_m):
+        trespass = Trespass("The landing", trajectory.end, ground, trajectory.duration_s)
+        return [fence_violation(flight, trespass, world, 0.0)]
+    return []
+
+
+def time_aloft(flight: Flight, mission_s: float, world: World) -> float:
+    """One that ends in a hold waits for the mission's end, and then still has to land."""
+    if flight.touchdown_start_s is not None:
+        return flight.trajectory.duration_s
+    limits = world.limits
+    return mission_s + limits.land_after_s + landing_time(flight.trajectory.end[2], limits)
+
+
+def battery_violations(
+    vehicle: str, aloft_s: float, state: VehicleState, world: World, flight: Flight | None = None
+) -> list[Violation]:
+    available_s = flying_time(state.battery, state.endurance_s, world.limits)
+    if aloft_s <= available_s:
+        return []
+    has = f"has {state.battery:.0%}"
+    if math.isnan(state.battery):
+        has = f"reports no level, which counts as {UNKNOWN_BATTERY:.0%}"
+    time_s = max(available_s, 0.0)
+    return [
+        Violation(
+            vehicle=vehicle,
+            code="battery",
+            detail=f"{vehicle} needs {battery_needed(aloft_s, state.endurance_s):.0%} of its "
+            f"battery for {aloft_s:.0f} s and a reserve of {world.limits.battery_reserve:.0%}, and "
+            f"{has}. Keep to {time_s:.0f} s, landing included, or charge it.",
+            time_s=round(time_s, 2),
+            position=Place.of(flight.trajectory.at(time_s).position if flight else state.start),
+        )
+    ]
+
+
+def start_violations(flight: Flight, state: VehicleState) -> list[Violation]:
+    start, speed_mps = flight.trajectory.start, norm(state.velocity)
+    if state.airborne != (flight.lift_end_s is None):
+        now = "in the air" if state.airborne else "on the ground"
+        detail = f"is {now}, and was not when the plan was made. Plan again."
+    elif (moved_m := math.dist(start, state.start)) > START_TOLERANCE_M:
+        detail = f"is {moved_m:.1f} m from the plan's start at {describe(start)}. Plan again."
+    elif state.airborne and speed_mps > _HOVERING_MPS:
+        detail = f"is moving at {speed_mps:.1f} m/s. Let it hold, and plan again."
+    else:
+        return []
+    return [at_start(flight.vehicle, "start_moved", f"{flight.vehicle} {detail}", state.start)]
+
+
+def envelope_fence_violations(envelope: Envelope, world: World) -> list[Violation]:
+    """Keep-out zones may reach into an envelope, where they still apply. Its edge may not leave."""
+    volume = envelope.volume
+    keep_in = Fence(zone for zone in world.fence.zones if zone.kind == "keep_in")
+    top_m = volume.heights[1] - 1e-6
+    # A centimetre lets an envelope follow the fence's own edge.
+    area = volume.outline.buffer(-0.01)
+    for slab in keep_in.slabs:
+        if slab.low_m < top_m and not (outside := area.difference(slab.allowed)).is_empty:
+            spot = shapely.point_on_surface(outside)
+            where = (spot.x, spot.y, (max(slab.low_m, 0.0) + min(slab.high_m, top_m)) / 2)
+            detail = f"The envelope {keep_in.explain(where, where)}. Make it smaller or lower."
+            return [at_start(envelope.vehicle, "fence", detail, where)]
+    return []
+
+
+def envelope_start_violations(
+    envelope: Envelope, state: VehicleState, world: World
+) -> list[Violation]:
+    vehicle, start, margin_m = envelope.vehicle, state.start, least_margin(world.limits)
+    ground = at_height(start, 0.0)
+    if not Fence([envelope.volume]).admits(ground, start, margin_m):
+        detail = (
+            f"{vehicle}, at {describe(start)}, is not {margin_m:.1f} m inside the envelope. "
+            "Widen the area or raise the ceiling."
+        )
+        return [at_start(vehicle, "envelope", detail, start)]
+    if not world.fence.admits(ground, start, world.limits.tolerance_m):
+        why = world.fence.explain(ground, start, world.limits.tolerance_m)
+        return [at_start(vehicle, "fence", f"The column of {vehicle} {why}.", start)]
+    return []
+
+
+def at_start(vehicle: str, code: str, detail: str, where: Vec) -> Violation:
+    return Violation(vehicle=vehicle, code=code, detail=detail, time_s=0, position=Place.of(where))
+
+
+def _time_after(trajectory: Trajectory, start_s: float, distance_m: float) -> float:
+    """When the vehicle has flown this far from where it is at start_s."""
+    for piece in trajectory.pieces:
+        if piece.start_s < start_s:
+            continue
+        length_m = math.dist(piece.position, piece.end)
+        if distance_m <= length_m + 1e-6:
+            first, last = norm(piece.velocity), norm(piece.after(piece.duration_s).velocity)
+            there = math.sqrt(abs(first**2 + 2 * (last - first) / piece.duration_s * distance_m))
+            return piece.start_s + (2 * distance_m / (first + there) if first + there else 0.0)
+        distance_m -= length_m
+    return trajectory.duration_s
