@@ -1,0 +1,1 @@
+"""The operator's page: static files that the station serves as they are."""

@@ -1,0 +1,108 @@
+"""Watching the vehicles and steering one in an envelope. Neither needs the station."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from drone_mcp.airspace.position import AirPosition
+from drone_mcp.refusal import Refusal
+from drone_mcp.safety.status import Verdict
+from drone_mcp.tools.answer import tenths
+from drone_mcp.tools.arguments import VehicleName
+from drone_mcp.tools.callers import current_caller
+from drone_mcp.tools.spec import ToolSpec
+from drone_mcp.tools.vehicle_answers import (
+    Swarm,
+    Underway,
+    VehicleState,
+    states_of,
+    status_of,
+)
+from drone_mcp.tools.vehicles import Vehicles
+
+Height = Annotated[
+    float,
+    Field(
+        gt=0, le=10_000, allow_inf_nan=False, description="Metres above the site's ground level."
+    ),
+]
+Speed = Annotated[
+    float | None,
+    Field(
+        gt=0,
+        le=30,
+        allow_inf_nan=False,
+        description="Metres a second, at most the envelope's speed, which is the default.",
+    ),
+]
+Heading = Annotated[
+    float | None,
+    Field(
+        ge=0,
+        le=360,
+        allow_inf_nan=False,
+        description="Where the nose points, in degrees clockwise from north.",
+    ),
+]
+
+
+class FlightTools:
+    def __init__(self, vehicles: Vehicles) -> None:
+        self._vehicles = vehicles
+
+    def specs(self) -> list[ToolSpec]:
+        return [
+            ToolSpec(self.get_swarm_status, "Where every vehicle is", "read"),
+            ToolSpec(self.takeoff, "Take off in an envelope", "gated-write"),
+            ToolSpec(self.goto, "Fly to a point in an envelope", "gated-write"),
+        ]
+
+    async def get_swarm_status(self) -> Swarm:
+        """Every vehicle's position, activity, battery and readiness, and whether it is simulated.
+
+        Call it before you plan. To follow a flight, use wait_for rather than calling this often.
+        """
+        return Swarm(vehicles=states_of(self._vehicles))
+
+    async def takeoff(self, vehicle: VehicleName, alt_m: Height) -> Underway:
+        """Arm a vehicle and climb straight up to alt_m, inside your approved envelope.
+
+        Refused unless a plan of kind "envelope" that you proposed for this vehicle has been
+        approved and dispatched. Other kinds of plan take off by themselves and need no takeoff.
+        Answers at once; wait_for with event "arrival" waits until it is up.
+        """
+        self._vehicles.site.vehicle(vehicle)
+        verdict = await self._vehicles.takeoff(vehicle, alt_m, current_caller().identity)
+        return self._underway(vehicle, verdict)
+
+    async def goto(
+        self,
+        vehicle: VehicleName,
+        position: AirPosition,
+        speed_mps: Speed = None,
+        heading_deg: Heading = None,
+    ) -> Underway:
+        """Fly an airborne vehicle straight to a position inside your approved envelope, and hover.
+
+        Example position: {"east_m": -20, "north_m": 15, "alt_m": 10}, or lat, lon and alt_m.
+        Refused, never moved, when any part of the leg with its margin would leave the envelope:
+        stay a few metres inside its edges and ceiling, more at speed. A new goto replaces the
+        last. Answers at once with distance and ETA; wait_for with event "arrival" waits for it.
+        """
+        site = self._vehicles.site
+        site.vehicle(vehicle)
+        verdict = await self._vehicles.goto(
+            vehicle, position.point(site.frame), current_caller().identity, speed_mps, heading_deg
+        )
+        return self._underway(vehicle, verdict)
+
+    def _underway(self, vehicle: str, verdict: Verdict) -> Underway:
+        state = VehicleState.of(status_of(self._vehicles, vehicle))
+        if not verdict.accepted:
+            raise Refusal(verdict.code, verdict.detail, f"{verdict.remedy} {state.sentence()}")
+        return Underway(
+            distance_m=tenths(verdict.distance_m),
+            eta_s=tenths(verdict.eta_s),
+            next_step=f'Call wait_for with event "arrival" and id "{vehicle}".',
+            vehicle=state,
+        )

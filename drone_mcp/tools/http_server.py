@@ -1,0 +1,85 @@
+"""MCP over Streamable HTTP."""
+
+import signal
+import socket
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from mcp.server.mcpserver import Context
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp
+
+from drone_mcp.airspace.station_settings import is_loopback
+from drone_mcp.refusal import Refusal
+from drone_mcp.station.auth.authenticator import Authenticator
+from drone_mcp.station.http.browser import SameSiteOnly
+from drone_mcp.tools.http_gate import MCP_PATH, HttpGate, bearer_token
+from drone_mcp.tools.server import DroneServer, tool_specs
+from drone_mcp.tools.station_client import StationClient
+from drone_mcp.tools.vehicles import Vehicles
+
+
+def serve_http(vehicles: Vehicles, station_url: str, state_dir: Path, host: str, port: int) -> None:
+    """Call it on the main thread. It returns on SIGINT or SIGTERM."""
+    settings = vehicles.site.station
+    if settings.auth == "open" and not is_loopback(host):
+        raise Refusal(
+            "open_mode_not_allowed",
+            f"With `auth: open` nobody is identified, so MCP cannot be served on {host}.",
+            "Serve on 127.0.0.1, or set station.auth to enforced.",
+        )
+    with (
+        _listen(host, port) as listener,
+        closing(Authenticator.standalone(state_dir, settings)) as authenticator,
+    ):
+        app = http_app(vehicles, StationClient(station_url), authenticator, host)
+        server = uvicorn.Server(
+            uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+        )
+        # Off the main thread, uvicorn leaves the signals to us instead of raising them again.
+        serving = threading.Thread(target=server.run, args=([listener],), name="mcp-http")
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+        serving.start()
+        while serving.is_alive():
+            serving.join(0.2)  # A signal that reaches another thread does not end a join.
+
+
+def http_app(
+    vehicles: Vehicles, station: StationClient, authenticator: Authenticator, host: str
+) -> ASGIApp:
+    server = DroneServer(tool_specs(vehicles, station), authenticator, _token_of)
+    # Without sessions a client outlives a restart of the bridge, and no limit on their number
+    # can keep a stop out.
+    app = server.streamable_http_app(
+        streamable_http_path=MCP_PATH,
+        stateless_http=True,
+        json_response=True,
+        # Host and Origin are checked below, by the same rules as at the station.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    settings = vehicles.site.station
+    return SameSiteOnly(HttpGate(app, authenticator, settings.authority), settings, host)
+
+
+def _token_of(context: Context[Any, Any] | None) -> str:
+    return bearer_token(Headers(context.headers if context else None))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise Refusal(
+            "port_in_use",
+            f"MCP cannot be served on {host}, port {port}: {error}.",
+            "Stop the program that uses it, or choose another --port. MCP takes that port plus one.",
+        ) from error
+    # Or else every answer's body waits some 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,137 @@
+"""What the tools say about plans and missions."""
+
+from typing import Any, Self
+
+from pydantic import Field
+
+from drone_mcp.planning.preview import Approach, Preview
+from drone_mcp.station.schemas import MissionStatus, MissionView, PlanStatus, PlanView
+from drone_mcp.tools.answer import Answer, tenths
+from drone_mcp.tools.vehicle_answers import VehicleState
+
+PLAN_BYTES = 4000
+_SUMMARY_LENGTH = 400
+_LAST_EVENTS = 6
+
+
+class Suggestion(Answer):
+    summary: str = Field(description="What was changed to make the mission clear.")
+    mission: dict[str, Any] | None = Field(
+        None, description="The whole mission. A long one comes only with full_paths."
+    )
+
+
+class Plan(Answer):
+    id: str
+    status: PlanStatus
+    next_step: str
+    review_url: str = Field(description="Where a person sees the plan and decides.")
+    simulated: bool = Field(description="False: it would fly real aircraft.")
+    expires_in_s: int | None = Field(None, description="Seconds left to approve, or to dispatch.")
+    reason: str | None = Field(None, description="Why it was rejected, or its status changed.")
+    mission_id: str | None = Field(None, description="Once it is dispatched.")
+    preview: Preview
+    suggestion: Suggestion | None = Field(None, description="A clear variant, already checked.")
+
+    @classmethod
+    def of(cls, view: PlanView, simulated: bool, *, full: bool = False) -> Self:
+        plan = cls(
+            id=view.id,
+            status=view.status,
+            next_step=_after_plan(view),
+            review_url=view.review_url,
+            simulated=simulated,
+            expires_in_s=None if view.expires_in_s is None else round(view.expires_in_s),
+            reason=view.reason or None,
+            mission_id=view.mission_id,
+            preview=view.preview if full else view.preview.compact(),
+        )
+        if suggested := view.suggestion:
+            plan.suggestion = Suggestion(summary=suggested.summary, mission=suggested.mission)
+            if not full and len(plan.model_dump_json().encode()) >= PLAN_BYTES:
+                cut = len(suggested.summary) > _SUMMARY_LENGTH
+                summary = suggested.summary[:_SUMMARY_LENGTH] + ("..." if cut else "")
+                plan.suggestion = Suggestion(summary=summary)
+        return plan
+
+
+class PlanMap(Answer):
+    id: str
+    status: PlanStatus
+    review_url: str
+
+
+class Mission(Answer):
+    id: str
+    status: MissionStatus
+    next_step: str
+    reason: str | None = Field(None, description="Why it was aborted, or failed.")
+    plan_id: str
+    progress: float = Field(description="0 to 1.")
+    mission_time_s: float = Field(description="Seconds flown.")
+    duration_s: float = Field(description="Seconds, as planned.")
+    closest_approach: Approach | None = Field(None, description="As really flown.")
+    max_tracking_error_m: float = Field(description="The furthest from the planned path.")
+    events: list[str] = Field(description="The last few, oldest first.")
+    vehicles: list[VehicleState] = Field(description="As they are now.")
+
+    @classmethod
+    def of(cls, view: MissionView, vehicles: list[VehicleState]) -> Self:
+        return cls(
+            id=view.id,
+            status=view.status,
+            next_step=_after_mission(view, vehicles),
+            reason=view.reason or None,
+            plan_id=view.plan_id,
+            progress=round(view.progress, 2),
+            mission_time_s=tenths(view.mission_time_s),
+            duration_s=tenths(view.duration_s),
+            closest_approach=view.closest_approach,
+            max_tracking_error_m=tenths(view.max_tracking_error_m),
+            events=[
+                " ".join(
+                    filter(None, (event.action, event.vehicle, event.code, event.detail[:200]))
+                )
+                for event in view.events[-_LAST_EVENTS:]
+            ],
+            vehicles=vehicles,
+        )
+
+
+def _after_plan(plan: PlanView) -> str:
+    if plan.status == "conflicted" and plan.suggestion:
+        return (
+            "Nobody can approve this. To propose the suggestion instead, call plan_mission with "
+            f'mission {{"kind": "suggestion", "plan_id": "{plan.id}"}}.'
+        )
+    return {
+        "pending_approval": "Nothing flies yet. Give the person review_url, then call wait_for "
+        'with event "plan_decision".',
+        "conflicted": "Nobody can approve this. Remove the preview's conflicts and violations, "
+        "and call plan_mission again.",
+        "approved": "If the person gave you the approval code, call dispatch_mission. If not, ask "
+        'for it, or call wait_for with event "plan_dispatch" while they dispatch it themselves.',
+        "rejected": "This plan will not fly. Heed the reason in any new one.",
+        "dispatched": _steering(plan.vehicles)
+        if plan.kind == "envelope"
+        else 'Call wait_for with event "mission_end" and the mission_id.',
+        "expired": "Its time ran out. Call plan_mission again if the flight is still wanted.",
+    }[plan.status]
+
+
+def _after_mission(mission: MissionView, vehicles: list[VehicleState]) -> str:
+    if mission.status == "flying":
+        if mission.kind == "envelope":
+            return _steering(mission.vehicles)
+        return 'It flies by itself. Call wait_for with event "mission_end".'
+    hovering = [v.id for v in vehicles if v.activity == "holding" and not v.mission_id]
+    if hovering:
+        return f"Still hovering: {', '.join(hovering)}. Use return_home or land, or plan again."
+    return "It is over. Any further flight takes a new plan."
+
+
+def _steering(vehicles: list[str]) -> str:
+    return (
+        f"While the envelope lasts, its proposer steers {vehicles[0]} with takeoff and goto, and "
+        "ends with land or return_home."
+    )

@@ -1,0 +1,88 @@
+"""What get_site says."""
+
+from typing import Literal, Self
+
+from pydantic import Field
+
+from drone_mcp.station.schemas import Origin, Ring, SiteView, ZoneView
+from drone_mcp.tools.answer import Answer, tenths
+
+_MOST_ZONES = 25
+_MOST_CORNERS = 24
+
+
+class Zone(Answer):
+    name: str
+    kind: Literal["keep_in", "keep_out"]
+    floor_m: float | None = Field(None, description="Metres. Absent: from the ground.")
+    ceiling_m: float | None = Field(None, description="Metres. Absent: no upper limit.")
+    union: str | None = Field(
+        None, description="Keep-in zones of one union add up. Otherwise stay inside them all."
+    )
+    corners: Ring | None = Field(None, description="[east_m, north_m] of each.")
+    holes: list[Ring] | None = None
+    circle: list[float] | None = Field(None, description="[east_m, north_m, radius_m].")
+    bounds_m: list[float] | None = Field(
+        None, description="[west, south, east, north], in place of a long outline. See full_fence."
+    )
+
+    @classmethod
+    def of(cls, view: ZoneView, whole: bool) -> Self:
+        zone = cls(
+            name=view.name,
+            kind=view.kind,
+            floor_m=view.floor_m,
+            ceiling_m=view.ceiling_m,
+            union=view.union or None,
+        )
+        if view.circle:
+            zone.circle = [tenths(number) for number in view.circle]
+        elif whole or sum(map(len, view.rings)) <= _MOST_CORNERS:
+            rings = [[(tenths(east), tenths(north)) for east, north in r] for r in view.rings]
+            zone.corners, zone.holes = rings[0], rings[1:] or None
+        else:
+            easts, norths = zip(*view.rings[0], strict=True)
+            zone.bounds_m = [tenths(edge(axis)) for edge in (min, max) for axis in (easts, norths)]
+        return zone
+
+
+class Pad(Answer):
+    vehicle: str
+    east_m: float
+    north_m: float
+    endurance_s: float = Field(description="Seconds of flight on a full battery.")
+
+
+class Limits(Answer):
+    cruise_speed_mps: float = Field(description="Used when a mission names no speed.")
+    max_speed_mps: float
+    vertical_speed_mps: float
+    min_alt_m: float
+    separation_m: float = Field(description="Between two vehicles, on top of both tolerances.")
+    tolerance_m: float = Field(description="Kept all round a vehicle at rest, from the fence too.")
+    tolerance_s: float = Field(description="Times the speed, it is added to the tolerance.")
+    battery_reserve: float = Field(description="The share that must be left after landing.")
+
+
+class Site(Answer):
+    name: str
+    simulated: bool = Field(description="False: these are real aircraft.")
+    origin: Origin
+    pads: list[Pad]
+    limits: Limits
+    fence: list[Zone]
+    zones_omitted: int | None = Field(None, description="How many more full_fence gives.")
+
+    @classmethod
+    def of(cls, view: SiteView, full_fence: bool) -> Self:
+        zones = sorted(view.fence.zones, key=lambda zone: zone.kind != "keep_in")
+        shown = zones if full_fence else zones[:_MOST_ZONES]
+        return cls(
+            name=view.name,
+            simulated=view.simulated,
+            origin=view.origin,
+            pads=[Pad.model_validate(pad, from_attributes=True) for pad in view.pads],
+            limits=Limits.model_validate(view.limits, from_attributes=True),
+            fence=[Zone.of(zone, full_fence) for zone in shown],
+            zones_omitted=len(zones) - len(shown) or None,
+        )

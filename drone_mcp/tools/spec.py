@@ -1,0 +1,40 @@
+"""A tool's class, from which its annotations and its callers follow."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from mcp.types import ToolAnnotations
+
+ToolClass = Literal["read", "plan", "gated-write", "safety-write"]
+
+ROLES: dict[ToolClass, tuple[str, ...]] = {
+    "read": ("viewer", "worker", "agent", "operator"),
+    "plan": ("agent", "operator"),
+    "gated-write": ("agent", "operator"),
+    "safety-write": ("worker", "agent", "operator"),
+}
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """The function's name, docstring and signature are the tool's."""
+
+    function: Callable[..., Awaitable[Any]]
+    title: str
+    tool_class: ToolClass
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def annotations(self) -> ToolAnnotations:
+        return ToolAnnotations(
+            title=self.title,
+            read_only_hint=self.tool_class == "read",
+            # Clients ask their user before a destructive call, and a stop must not wait for that.
+            destructive_hint=self.tool_class == "gated-write",
+            idempotent_hint=self.tool_class in ("read", "safety-write"),
+            open_world_hint=self.tool_class in ("gated-write", "safety-write"),
+        )
