@@ -1,0 +1,137 @@
+"""The markers node: shows the site in rviz and puts the vehicles into TF. It commands nothing."""
+
+import math
+from collections import deque
+from typing import Any
+
+from geometry_msgs.msg import TransformStamped
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.vectors import Vec, finite
+from drone_mcp.msg import Event, FleetStatus, PlanSketches
+from drone_mcp.msg import Fence as FenceMessage
+from drone_mcp.nodes import convert, topics
+from drone_mcp.nodes.host import Host, run
+from drone_mcp.nodes.marker_shapes import SITE_FRAME, Drawing, facing
+from drone_mcp.safety.status import VehicleStatus
+
+LAYERS = ("fence", "pads", "plans", "vehicles", "refusal")
+_PERIOD_S = 0.2
+_SILENT_AFTER_S = 2.0
+_TRAIL_STEP_M = 1.0
+_TRAIL_POINTS = 300
+
+
+class Markers:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        node = host.node
+        self._layers = {
+            layer: node.create_publisher(MarkerArray, f"markers/{layer}", topics.LATCHED)
+            for layer in LAYERS
+        }
+        # Relative, unlike tf2_ros's, so that each namespace has a site frame of its own.
+        self._tf = node.create_publisher(TFMessage, "tf", topics.RELIABLE)
+        self._tf_static = node.create_publisher(TFMessage, "tf_static", topics.LATCHED)
+        self._pads = {vehicle.name: vehicle.pad for vehicle in host.site.vehicles}
+        self._heard: dict[str, tuple[Any, float]] = {}
+        self._trails = {name: deque[Any](maxlen=_TRAIL_POINTS) for name in self._pads}
+
+        self._show_fence(host.site.fence)
+        self._show_pads()
+        node.create_subscription(FenceMessage, topics.FENCE, self._on_fence, topics.LATCHED)
+        node.create_subscription(PlanSketches, topics.PLANS, self._on_plans, topics.LATCHED)
+        node.create_subscription(Event, topics.EVENTS, self._on_event, topics.RELIABLE)
+        node.create_subscription(FleetStatus, topics.STATUS, self._on_status, topics.SHARED_STREAM)
+        host.every(_PERIOD_S, self._show_vehicles)
+
+    def _on_fence(self, message: Any) -> None:
+        self._show_fence(convert.fence_from(message))
+
+    def _on_plans(self, message: Any) -> None:
+        drawing = Drawing()
+        for plan in message.plans:
+            spaces = [convert.reservation_from(space) for space in plan.spaces]
+            drawing.plan(plan.name, plan.status, spaces, map(convert.vec, plan.conflicts))
+        self._layers["plans"].publish(drawing.message)
+
+    def _on_event(self, message: Any) -> None:
+        if message.kind == "refused" and message.vehicle in self._pads:
+            drawing = Drawing()
+            drawing.refusal(convert.event_from(message), self._position(message.vehicle))
+            self._layers["refusal"].publish(drawing.message)
+
+    def _on_status(self, message: Any) -> None:
+        for status in message.vehicles:
+            if status.id in self._pads and finite(status.east_m, status.north_m, status.alt_m):
+                self._heard[status.id] = status, self._host.now()
+
+    def _show_fence(self, fence: Fence) -> None:
+        drawing = Drawing()
+        drawing.fence(fence)
+        self._layers["fence"].publish(drawing.message)
+
+    def _show_pads(self) -> None:
+        drawing = Drawing()
+        drawing.pads(self._host.site.vehicles)
+        self._layers["pads"].publish(drawing.message)
+        pads = [self._transform(f"{name}/pad", pad) for name, pad in self._pads.items()]
+        self._tf_static.publish(TFMessage(transforms=pads))
+
+    def _show_vehicles(self, now_s: float) -> None:
+        for name in self._heard:
+            trail, position = self._trails[name], self._position(name)
+            if not trail or math.dist(convert.vec(trail[-1]), position) >= _TRAIL_STEP_M:
+                trail.append(convert.point(position))
+        # Building the messages is most of this node's work, so it waits for someone to look.
+        drawn = self._layers["vehicles"].get_subscription_count() > 0
+        tracked = self._tf.get_subscription_count() > 0
+        if not (drawn or tracked):
+            return
+        statuses = [self._status(name, now_s) for name in self._heard]
+        if drawn:
+            drawing = Drawing()
+            for status in statuses:
+                drawing.vehicle(status, self._trails[status.id])
+            self._layers["vehicles"].publish(drawing.message)
+        if tracked:
+            transforms = [
+                self._transform(f"{status.id}/base_link", status.position, status.heading_deg)
+                for status in statuses
+                if status.located
+            ]
+            self._tf.publish(TFMessage(transforms=transforms))
+
+    def _status(self, name: str, now_s: float) -> VehicleStatus:
+        message, heard_s = self._heard[name]
+        if now_s - heard_s > _SILENT_AFTER_S:
+            message.located = False
+        return convert.status_from(message)
+
+    def _position(self, name: str) -> Vec:
+        if name not in self._heard:
+            return self._pads[name]
+        status, _ = self._heard[name]
+        return status.east_m, status.north_m, status.alt_m
+
+    def _transform(self, frame: str, position: Vec, heading_deg: float = 90.0) -> Any:
+        message = TransformStamped(child_frame_id=frame)
+        message.header.frame_id = SITE_FRAME
+        message.header.stamp = self._host.stamp()
+        message.transform.translation = convert.vector3(position)
+        message.transform.rotation = facing(heading_deg)
+        return message
+
+
+def main() -> None:
+    def body(host: Host) -> None:
+        Markers(host)
+        host.spin()
+
+    run("markers", body)
+
+
+if __name__ == "__main__":
+    main()
