@@ -7,11 +7,10 @@ generate_interfaces(builtin_interfaces geometry_msgs std_msgs)
 
 # setup.py asks only for the interfaces, and leaves the rest to setuptools.
 if(NOT PYTHON_INTERFACES_ONLY)
-  # rosidl has already claimed the Python package, with an empty __init__.py. `cmake --install`
-  # would keep that file if the two had the same time stamp.
-  set(python_package "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}")
-  install(CODE "file(REMOVE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${python_package}/__init__.py\")")
-  install(DIRECTORY drone_mcp/ DESTINATION "${python_package}" PATTERN "__pycache__" EXCLUDE)
+  # rosidl installs a Python package of the same name, whose empty __init__.py must not win.
+  configure_file(drone_mcp/__init__.py rosidl_generator_py/drone_mcp/__init__.py COPYONLY)
+  install(DIRECTORY drone_mcp/ DESTINATION "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}"
+    PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
   install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 
   function(install_executable name module)

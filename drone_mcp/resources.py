@@ -1,5 +1,6 @@
-"""Finds the files of config/ in a checkout, a pip installation or a colcon workspace."""
+"""Finds what was installed with the code, in a checkout, by pip or in a colcon workspace."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from drone_mcp.refusal import Refusal
@@ -17,3 +18,19 @@ def config_file(name: str) -> Path:
         f"config/{name} is not installed beside {package}.",
         "Install drone_mcp again.",
     )
+
+
+def require_ros() -> None:
+    """Refuses in one sentence where starting a node would end in an ImportError."""
+    if find_spec("rclpy") is None:
+        missing = "ROS 2 is missing"
+        remedy = "source your ROS 2 workspace, or install with the extra, `pip install '.[ros]'`"
+    elif find_spec("drone_mcp.msg") is None:
+        missing = "The interfaces of drone_mcp are not built"
+        remedy = "run `make setup`, or `colcon build` and source the workspace"
+    elif find_spec("mavros_msgs") is None:
+        missing = "mavros_msgs is missing"
+        remedy = "install it with `rosdep install --from-paths src --ignore-src`"
+    else:
+        return
+    raise Refusal("ros_missing", f"{missing}:", f"{remedy}.")

@@ -1,0 +1,149 @@
+"""Turns the stack, the autopilots and their MAVROS instances into launch actions."""
+
+import shlex
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import ExecuteProcess, GroupAction, LogInfo, OpaqueFunction
+from launch_ros.actions import Node, PushRosNamespace
+
+from drone_mcp.airspace.site import AutopilotName, Vehicle
+from drone_mcp.bringup.arguments import COMMON, Arguments, declare
+from drone_mcp.bringup.sitl import mavros_parameters, sitl_command, usual_fcu_url
+from drone_mcp.nodes.stack import Side, StackOptions, stack
+from drone_mcp.refusal import Refusal
+from drone_mcp.resources import config_file
+
+_REFUSED = 2  # the exit code of a node that cannot start
+_RESPAWNS = 10
+# How long launch lets a real vehicle's nodes go on after Ctrl-C, to land it.
+_LANDING_S = 300
+
+
+def describe(build: Callable[[Arguments], list[Any]], *names: str) -> Any:
+    """A launch description with the common arguments and `names`."""
+    names = (*COMMON, *names)
+
+    def start(context: Any) -> list[Any]:
+        arguments = Arguments(context, names)
+        actions = build(arguments)
+        if namespace := arguments.text("namespace"):
+            return [GroupAction([PushRosNamespace(namespace), *actions])]
+        return actions
+
+    return LaunchDescription([*map(declare, names), OpaqueFunction(function=start)])
+
+
+def stack_actions(
+    arguments: Arguments, options: StackOptions, sides: Collection[Side] | None = None
+) -> list[Any]:
+    """The nodes of `sides`, to stand beside other people's; or by default the whole stack."""
+    site = options.site()
+    for name in options.only:
+        site.vehicle(name)
+    whole = sides is None
+    actions = [
+        _node(
+            arguments,
+            "drone_mcp",
+            spec.executable,
+            parameters=[spec.parameters],
+            on_exit=_end_if_refused if whole else None,
+            # In a whole stack, Ctrl-C ends the vehicles' link too, so there is no landing to await.
+            sigterm_timeout=str(5 if whole else _LANDING_S),
+        )
+        for spec in stack(options)
+        if sides is None or spec.side in sides
+    ]
+    if sides is None or "station" in sides:
+        actions += _for_the_operator(arguments, options)
+    return actions
+
+
+def sitl_actions(arguments: Arguments, autopilot: AutopilotName) -> list[Any]:
+    """An autopilot and a MAVROS for each vehicle, and the whole stack."""
+    other: AutopilotName = "px4" if autopilot == "ardupilot" else "ardupilot"
+    binaries = {autopilot: arguments.path("sitl"), other: arguments.path(f"{other}_sitl")}
+    options = replace(arguments.stack_options(), autopilot=None if binaries[other] else autopilot)
+    site = options.site()
+    attached = [vehicle for vehicle in site.vehicles if not binaries[vehicle.autopilot]]
+    urls = _attach_urls(arguments, attached)
+    actions = []
+    for vehicle in site.vehicles:
+        if binary := binaries[vehicle.autopilot]:
+            folder = options.state_dir / "sitl" / vehicle.name
+            command = sitl_command(site, vehicle, binary, folder)
+            urls[vehicle.name] = command.fcu_url
+            actions.append(
+                ExecuteProcess(
+                    cmd=command.argv,
+                    name=f"{vehicle.name}_sitl",
+                    cwd=str(command.cwd),
+                    additional_env=command.env,
+                    output="log",
+                )
+            )
+        parameters = [config_file("mavros.yaml"), mavros_parameters(vehicle, urls[vehicle.name])]
+        actions.append(
+            _node(
+                arguments,
+                "mavros",
+                "mavros_node",
+                namespace=vehicle.mavros_namespace,
+                parameters=parameters,
+                ros_arguments=["--log-level", "warn"],
+            )
+        )
+    # Nothing says that an autopilot which someone else started is not on a real aircraft.
+    return actions + stack_actions(arguments, replace(options, simulated=not attached))
+
+
+def _attach_urls(arguments: Arguments, vehicles: list[Vehicle]) -> dict[str, str]:
+    urls = arguments.items("fcu_url") or [usual_fcu_url(vehicle) for vehicle in vehicles]
+    if len(urls) != len(vehicles) or len(set(urls)) != len(urls):
+        raise Refusal(
+            "invalid_argument",
+            f"fcu_url has {len(set(urls))} different URLs for {len(vehicles)} vehicles to attach.",
+            "Give each vehicle that has no SITL binary its own, or change `vehicles`.",
+        )
+    return {vehicle.name: url for vehicle, url in zip(vehicles, urls, strict=True)}
+
+
+def _for_the_operator(arguments: Arguments, options: StackOptions) -> list[Any]:
+    server = f"http://{options.host}"
+    folder = shlex.quote(str(options.state_dir))
+    actions = [
+        LogInfo(msg=f"Station: {server}:{options.port}  MCP: {server}:{options.port + 1}/mcp"),
+        LogInfo(msg=f"Tokens: drone-mcp token create --role ROLE --name NAME --state-dir {folder}"),
+    ]
+    if arguments.flag("rviz"):
+        actions.append(
+            _node(
+                arguments,
+                "rviz2",
+                "rviz2",
+                arguments=["-d", str(config_file("drone_mcp.rviz"))],
+                remappings=[("/tf", "tf"), ("/tf_static", "tf_static")],
+                respawn=False,
+            )
+        )
+    return actions
+
+
+def _node(given: Arguments, package: str, executable: str, **options: Any) -> Any:
+    defaults = {
+        # A sourced ROS sets SUBNET unasked, so the environment's value shows no one's intent.
+        "additional_env": {"ROS_AUTOMATIC_DISCOVERY_RANGE": given.text("discovery")},
+        "output": "screen",
+        "respawn": given.flag("respawn"),
+        "respawn_delay": 2.0,
+        "respawn_max_retries": _RESPAWNS,
+    }
+    return Node(package=package, executable=executable, **(defaults | options))
+
+
+def _end_if_refused(event: Any, context: Any) -> None:
+    if event.returncode == _REFUSED and not context.is_shutdown:
+        raise Refusal("not_started", f"{event.process_name} could not start.", "See above.")
