@@ -11,6 +11,7 @@ from drone_mcp.refusal import Refusal
 COMMANDS = {
     "up": "up:up",
     "demo": "demo:demo",
+    "doctor": "doctor:doctor",
 }
 
 

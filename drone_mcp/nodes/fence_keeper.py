@@ -101,7 +101,7 @@ class FenceKeeper:
             topic = f"{namespace}/home_position/home"
             node.create_subscription(HomePosition, topic, self._hear_home, LATEST)
         self.held: Fence | None = None  # the site fence whose copy was last read back
-        self.problem: Refusal | None = _unread()
+        self.problem: Refusal | None = fence_unread()
 
     def copy_of(self, fence: Fence) -> FenceCopy:
         return cached_copy(fence, self._site.frame, self._vehicle.autopilot)
@@ -109,7 +109,7 @@ class FenceKeeper:
     def forget(self) -> None:
         self._reader.forget()
         self._push.take()
-        self._push_due_s, self._pushes, self.problem = -math.inf, 0, _unread()
+        self._push_due_s, self._pushes, self.problem = -math.inf, 0, fence_unread()
 
     def tick(self, now_s: float, *, armed: bool, fence: Fence) -> None:
         if self._push.finished(now_s):
@@ -120,7 +120,7 @@ class FenceKeeper:
         self._reader.tick(now_s, refresh=not armed)
         items = self._reader.items
         if items is None:
-            self.problem = self.problem if self._pushes else _unread()
+            self.problem = self.problem if self._pushes else fence_unread()
         elif self.copy_of(fence).matches(items):
             self.held, self.problem, self._pushes, self._push_due_s = fence, None, 0, -math.inf
         elif self.held is not None and not self.copy_of(self.held).matches(items):
@@ -186,7 +186,7 @@ def _waypoint(item: Item) -> Any:
     )
 
 
-def _unread() -> Refusal:
+def fence_unread() -> Refusal:
     return Refusal(
         "fence_unread",
         "The autopilot's fence has not been read back yet.",

@@ -19,8 +19,12 @@ class PendingCall:
     def busy(self) -> bool:
         return self._future is not None
 
+    @property
+    def available(self) -> bool:
+        return not self.busy and bool(self._client.service_is_ready())
+
     def start(self, now_s: float, **fields: Any) -> bool:
-        if self.busy or not self._client.service_is_ready():
+        if not self.available:
             return False
         self._future = self._client.call_async(self._kind.Request(**fields))
         self._deadline_s = now_s + self._timeout_s

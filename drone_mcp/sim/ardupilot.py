@@ -21,7 +21,7 @@ from drone_mcp.sim.messages import ACCEPTED, FAILED, Landed
 from drone_mcp.sim.noise import Estimate
 
 SPOOL_UP_S = 2.3
-THROTTLE_UP_S = 0.7
+THROTTLE_UP_S = 0.95
 LAND_DETECTION_S = 1.6
 DISARM_AFTER_LANDING_S = 0.5
 MANUAL_RECOVERY_S = 10.0
@@ -38,7 +38,7 @@ LINK_LOSS_ACTIONS = {5: "LAND", 7: "BRAKE"}
 
 class ArduPilot(Autopilot):
     traits = Traits(
-        drag_per_s=0.35,
+        drag_per_s=0.4,
         tilt_lag_s=0.15,
         horizontal=Gains(1.0, 2.0, 1.0, 15.0, 5.7),
         vertical=Gains(1.0, 5.0, 0.0, 5.0, 5.0),
@@ -303,7 +303,7 @@ class ArduPilot(Autopilot):
             # With nobody holding the transmitter, the throttle stick is at the bottom.
             self._climb_at(0.0 if self.pilot_present else -2.5, dt)
         else:
-            self._brake(1.7 if mode == "BRAKE" else accel_mps2, dt)
+            self._brake(1.5 if mode == "BRAKE" else accel_mps2, dt)
             self._climb_at(0.0, dt)
 
     def _follow_target(self, target: Target, accel_mps2: float, dt: float) -> None:

@@ -101,7 +101,7 @@ class Mavros:
             self.autopilot.ground_station_heard_s = self.autopilot.uptime_s
 
     def setpoint(self, setpoint: Setpoint) -> None:
-        """`setpoint_raw/local`. It takes a step to arrive, and nothing says whether it was taken up."""
+        """`setpoint_raw/local`. It arrives a step later, and nothing says if it was taken up."""
         position, velocity, acceleration, yaw_rad, yaw_rate_rps = setpoint
         if not self.link_up or (position is None and velocity is None):
             return

@@ -18,7 +18,7 @@ from drone_mcp.sim.noise import Estimate
 ARMABLE_AFTER_S = 5.0
 SPOOL_UP_S = 1.0
 TAKEOFF_DETECTED_S = 1.7
-THRUST_RAMP_S = 3.0
+THRUST_RAMP_S = 3.5
 LAND_DETECTION_S = 4.0
 TAKEOFF_ACCEPTANCE_M = 0.8
 FLAT_BATTERY = 0.07
@@ -321,7 +321,8 @@ class Px4(Autopilot):
         elif mode == RETURN and not self._above_home:
             self._above_home = self._return_home(5.0, 3.0, dt)
         else:
-            self._brake(2.0, dt)
+            # Measured: it stops more gently when it has just lost its setpoints.
+            self._brake(1.3 if self._in_failsafe and not self._latched_failsafe else 2.0, dt)
             if mode == LAND or self._above_home:
                 self._climb_at(-_landing_speed_mps(self.estimate.alt_m - self.home_alt_m), dt)
             else:
