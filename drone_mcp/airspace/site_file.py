@@ -2,16 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-import yaml
 from pydantic import Field, ValidationError
 
 from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.formats.placing import Placing, assemble
+from drone_mcp.airspace.formats.text import decode, read_bytes
+from drone_mcp.airspace.formats.yaml_file import YamlFile
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.policy import MonitorPolicy, Sources
@@ -19,6 +21,7 @@ from drone_mcp.airspace.position import Position, Strict
 from drone_mcp.airspace.site import (
     DEFAULT_ENDURANCE_S,
     DEFAULT_VEHICLES,
+    MAX_VEHICLES,
     AutopilotName,
     Site,
     Vehicle,
@@ -26,10 +29,9 @@ from drone_mcp.airspace.site import (
 )
 from drone_mcp.airspace.station_settings import StationSettings
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.airspace.zone_spec import ZoneSpec
+from drone_mcp.airspace.zone_spec import FenceEntry, ZoneSpec
 from drone_mcp.refusal import Refusal
 
-Place = Sequence[str | int]
 _ROS_NAME = r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*"
 
 
@@ -51,8 +53,8 @@ class VehicleSpec(Strict):
 class SiteFile(Strict):
     name: str = "site"
     origin: Origin
-    vehicles: list[VehicleSpec] = Field(min_length=1)
-    fence: list[ZoneSpec] = Field(min_length=1)
+    vehicles: list[VehicleSpec] = Field(min_length=1, max_length=MAX_VEHICLES)
+    fence: list[FenceEntry] = Field(min_length=1)
     limits: Limits = Limits()
     sources: Sources = Sources()
     monitor: MonitorPolicy = MonitorPolicy()
@@ -77,18 +79,32 @@ def resolve_site(
 
 
 def load_site(path: Path) -> Site:
-    document = _Document(path)
-    spec = document.validate()
+    return read_site(path, datetime.now(UTC))[0]
+
+
+def read_site(path: Path, now: datetime) -> tuple[Site, list[str]]:
+    """The site, and what was assumed or left out in its fence files, which a person should see."""
+    with _at(None):
+        document = YamlFile(decode(read_bytes(path), str(path)), str(path))
+    try:
+        spec = SiteFile.model_validate(document.data)
+    except ValidationError as error:
+        remedy = "Correct or remove it; config/site.example.yaml shows every key."
+        raise Refusal("invalid_site", document.findings(error), remedy) from error
     frame = SiteFrame(spec.origin.lat, spec.origin.lon, spec.origin.alt_m)
     zones: list[Zone] = []
+    files: list[Placing] = []
     for index, entry in enumerate(spec.fence):
-        with document.at("fence", index):
-            zones.append(entry.zone(frame))
-    with document.at("fence"):
-        fence = bounded_fence(zones)
+        with _at(document, "fence", index):
+            if isinstance(entry, ZoneSpec):
+                zones.append(entry.zone(frame))
+            else:
+                files.append(entry.placing(path.parent, frame, now))
+    with _at(document, "fence"):
+        fence = bounded_fence([*zones, *assemble(files, zones)])
     vehicles: list[Vehicle] = []
     for index, listed in enumerate(spec.vehicles):
-        with document.at("vehicles", index):
+        with _at(document, "vehicles", index):
             vehicle = Vehicle(
                 listed.name,
                 listed.autopilot,
@@ -101,7 +117,8 @@ def load_site(path: Path) -> Site:
             _check_pad(vehicle, fence, spec.limits)
         vehicles.append(vehicle)
     policies = spec.limits, spec.sources, spec.monitor, spec.station
-    return Site(spec.name, frame, fence, tuple(vehicles), *policies)
+    site = Site(spec.name, frame, fence, tuple(vehicles), *policies)
+    return site, [note for file in files for note in file.notes]
 
 
 def bounded_fence(zones: Sequence[Zone]) -> Fence:
@@ -142,75 +159,11 @@ def _check_pad(vehicle: Vehicle, fence: Fence, limits: Limits) -> None:
         )
 
 
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        # YAML lets the second of two equal keys win, which would drop a fence in silence.
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"the key {key.value!r} appears twice", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-class _Document:
-    """A YAML file that knows the line of each of its values."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        try:
-            loader = _Loader(path.read_bytes())
-            self._root = loader.get_single_node()
-            self._data = self._root and loader.construct_object(self._root, deep=True)
-        except OSError as error:
-            raise Refusal(
-                "invalid_site", f"{path}: {error.strerror}.", "Check the site file's path."
-            ) from error
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            mark = getattr(error, "problem_mark", None)
-            where = f"{path}, line {mark.line + 1}" if mark else str(path)
-            cause = getattr(error, "problem", None) or " ".join(str(error).split())
-            raise Refusal(
-                "invalid_site", f"{where}: {cause}.", "Correct the YAML, and save it as UTF-8."
-            ) from error
-
-    def validate(self) -> SiteFile:
-        try:
-            return SiteFile.model_validate(self._data)
-        except ValidationError as error:
-            wording = {"extra_forbidden": "unknown key", "model_type": "expected keys and values"}
-            findings = [
-                f"{self._where(found['loc'])}: "
-                + wording.get(found["type"], found["msg"].removeprefix("Value error, "))
-                + "."
-                for found in error.errors()[:10]
-            ]
-            raise Refusal(
-                "invalid_site",
-                "\n".join(findings),
-                "Correct or remove it; config/site.example.yaml shows every key.",
-            ) from error
-
-    @contextmanager
-    def at(self, *place: str | int) -> Iterator[None]:
-        try:
-            yield
-        except Refusal as refusal:
-            detail = f"{self._where(place)}: {refusal.detail}"
-            raise Refusal("invalid_site", detail, refusal.remedy) from refusal
-
-    def _where(self, place: Place) -> str:
-        node, line = self._root, 0
-        for step in place:
-            if isinstance(node, yaml.MappingNode):
-                found = [pair for pair in node.value if pair[0].value == step]
-            elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
-                found = [(node.value[step], node.value[step])]
-            else:
-                break
-            if found:
-                line, node = found[0][0].start_mark.line, found[0][1]
-        dotted = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
-        return f"{self._path}, line {line + 1}" + (f", {dotted.lstrip('.')}" if place else "")
+@contextmanager
+def _at(document: YamlFile | None, *place: str | int) -> Iterator[None]:
+    """Puts the file and the line before any refusal from within."""
+    try:
+        yield
+    except Refusal as refusal:
+        where = f"{document.where(place)}: " if document else ""
+        raise Refusal("invalid_site", where + refusal.detail, refusal.remedy) from refusal

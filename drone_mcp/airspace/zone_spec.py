@@ -1,10 +1,14 @@
 """A zone as the site file and the API write it."""
 
-from typing import Self
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Self
 
 import shapely
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from drone_mcp.airspace.formats.placing import Options, Placing
+from drone_mcp.airspace.formats.reader import load_fence_file
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.position import REACH_M, Position, Strict
 from drone_mcp.airspace.zone import Kind, Zone, circle_outline
@@ -19,7 +23,7 @@ class ZoneSpec(Strict):
     name: str = Field(min_length=1, max_length=200)
     kind: Kind
     polygon: list[Position] | None = Field(None, min_length=3)
-    holes: list[list[Position]] = []
+    holes: list[list[Position]] = Field([])
     circle: Circle | None = None
     floor_m: float | None = None
     ceiling_m: float | None = Field(None, gt=0)
@@ -44,6 +48,30 @@ class ZoneSpec(Strict):
             rings = [[p.east_north(frame) for p in r] for r in (self.polygon or [], *self.holes)]
             outline = valid_polygon(rings, self.name)
         return Zone(self.name, self.kind, outline, self.floor_m, self.ceiling_m, self.union, circle)
+
+
+class FileSpec(Strict):
+    """The zones in a fence file. Only a site file may name one: the API reads no paths."""
+
+    file: str = Field(min_length=1, description="Relative to the site file.")
+    kind: Kind | None = Field(None, description="For shapes whose kind the file does not give.")
+    floor_m: float | None = None
+    ceiling_m: float | None = Field(None, gt=0)
+    union: str = ""
+
+    def placing(self, folder: Path, frame: SiteFrame, now: datetime) -> Placing:
+        file = load_fence_file(folder / self.file.replace("\\", "/"))
+        options = Options(self.kind, self.floor_m, self.ceiling_m, self.union)
+        return Placing(file, options, now, frame, frame.alt_m)
+
+
+def _zone_or_file(entry: object) -> ZoneSpec | FileSpec:
+    # Choosing first keeps the other model's complaints out of the message.
+    names_file = isinstance(entry, dict) and "file" in entry
+    return FileSpec.model_validate(entry) if names_file else ZoneSpec.model_validate(entry)
+
+
+FenceEntry = Annotated[ZoneSpec | FileSpec, BeforeValidator(_zone_or_file)]
 
 
 def valid_polygon(rings: list[list[tuple[float, float]]], name: str) -> shapely.Polygon:

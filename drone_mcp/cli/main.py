@@ -11,6 +11,8 @@ from drone_mcp.refusal import Refusal
 COMMANDS = {
     "up": "up:up",
     "demo": "demo:demo",
+    "check": "check:check",
+    "fence": "fence:fence",
     "doctor": "doctor:doctor",
 }
 

@@ -1,0 +1,112 @@
+# A site for drone_mcp, with every key. docs/site-file.md explains them.
+# Only origin, vehicles and fence are required; limits, sources and monitor show their defaults.
+#
+#   drone-mcp up --site config/site.example.yaml --sim ardupilot
+#
+# A position is either {lat, lon} in WGS 84 degrees or {east_m, north_m} from the origin.
+# Heights are metres above the site's ground, which is taken as flat.
+name: example field
+
+origin:
+  lat: 47.397742
+  lon: 8.545594
+  alt_m: 488  # the ground's height above sea level
+
+vehicles:
+  - name: drone1  # also its ROS namespace
+    autopilot: ardupilot  # or px4
+    pad: {east_m: 0, north_m: 0}
+    mavros_namespace: drone1/mavros  # default: <name>/mavros
+    system_id: 1  # MAVLink's; default: its place in this list
+    endurance_s: 1200  # flight time on a full battery
+  - name: drone2
+    autopilot: px4
+    pad: {east_m: 10, north_m: 0}
+  - name: drone3
+    autopilot: ardupilot
+    pad: {lat: 47.397742, lon: 8.545859}
+
+# A vehicle stays inside every keep-in zone and outside every keep-out zone.
+# The fence must be closed at the top, so a keep-in zone needs a ceiling_m.
+fence:
+  - name: main field
+    kind: keep_in
+    ceiling_m: 120
+    union: farm  # keep-in zones that share this name add up; all others intersect
+    polygon:
+      - {east_m: -200, north_m: -150}
+      - {east_m: 220, north_m: -150}
+      - {east_m: 220, north_m: 200}
+      - {east_m: -200, north_m: 200}
+    holes:
+      - - {east_m: -180, north_m: -130}
+        - {east_m: -140, north_m: -130}
+        - {east_m: -160, north_m: -100}
+  - name: orchard
+    kind: keep_in
+    ceiling_m: 40
+    union: farm
+    circle: {east_m: 250, north_m: 100, radius_m: 80}
+  - name: barn
+    kind: keep_out
+    floor_m: 0  # default: the ground
+    ceiling_m: 25  # vehicles may pass above it; default: no ceiling
+    circle: {east_m: -80, north_m: 90, radius_m: 20}
+  # Zones from a file, in any format of docs/file-formats.md. Every key but `file` is optional.
+  - file: zones.example.geojson  # relative to this file
+    kind: keep_out  # for shapes whose kind the file does not give
+    floor_m: 0
+    ceiling_m: 60
+    union: ""  # a name here adds the file's keep-in zones up
+
+limits:
+  cruise_speed_mps: 2  # for a mission that gives no speed
+  max_speed_mps: 10
+  vertical_speed_mps: 1.5
+  acceleration_mps2: 1
+  min_alt_m: 1  # the lowest height to fly to
+  separation_m: 2  # between two vehicles, on top of both tolerances
+  tolerance_m: 1  # a vehicle may be this far from its planned position,
+  tolerance_s: 0.4  # plus this times its speed
+  reaction_s: 1.4  # when setpoints stop, a vehicle flies on for this long,
+  braking_mps2: 2.5  # and then brakes at this rate
+  battery_reserve: 0.15  # the share left after every landing
+  land_after_s: 30  # after a loss, hold this long and then land
+
+# The highest tier of each command source: stop, flight or, for operator alone, critical.
+sources:
+  operator: {tier: critical}
+  mission: {tier: flight}
+  agent: {tier: flight}
+  autonomy:  # your own ROS nodes
+    tier: flight
+    fence_only: false  # true lets them fly with no approval; no other source may have it
+    mavros_names: true  # also offer MAVROS's topic and service names
+
+# What a vehicle does after each finding of the monitor: hold, return or land.
+monitor:
+  fence_predicted: hold
+  off_corridor: hold
+  no_progress: hold
+  separation: hold
+  battery: return
+  lost_station: hold
+  # With no position to trust, only hold or land:
+  stale_telemetry: hold
+  lost_fix: hold
+  position_jump: hold
+
+station:
+  auth: enforced  # `open` identifies nobody: loopback and simulated vehicles only
+  authority: null  # an OIDC issuer whose JWTs are accepted, such as https://login.example.org
+  audience: drone-mcp  # the `aud` of those JWTs
+  roles_claim: roles  # dots reach into nested claims
+  database_url: null  # PostgreSQL; default: SQLite in the state folder
+  public_url: null  # where people reach the station, if behind a proxy
+  allowed_hosts: []  # other DNS names that it answers to
+  tile_url: null  # map tiles for the dashboard, with {z}, {x} and {y}
+  tile_attribution: ""
+  max_body_bytes: 2097152
+  max_open_plans: 200  # for each proposer
+  requests_per_s: 200  # for each token
+  preview_timeout_s: 20

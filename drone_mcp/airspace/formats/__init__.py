@@ -1,0 +1,1 @@
+"""Fence files as other programs write them. `reader` is the way in."""

@@ -1,0 +1,160 @@
+"""KML and KMZ, with kind, floor_m, ceiling_m and union in a placemark's ExtendedData."""
+
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Collection
+from xml.etree.ElementTree import Element
+from xml.parsers.expat import ErrorString
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from drone_mcp.airspace.formats.shape import (
+    FenceFile,
+    Height,
+    Ring,
+    Shape,
+    listed,
+    ring,
+    stated_kind,
+)
+from drone_mcp.airspace.formats.text import (
+    MAX_FILE_BYTES,
+    as_number,
+    decode,
+    label,
+    number,
+    shown,
+    too_large,
+    unreadable,
+)
+
+_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+
+
+def read_kmz(data: bytes, name: str) -> FenceFile:
+    file = FenceFile(name, "KMZ", gis_edges=True)
+    documents = _unzipped(data, name)
+    if not documents:
+        raise unreadable(name, "the archive holds no .kml file", "Export it again as KML or KMZ.")
+    for member, content in documents.items():
+        place = f"{name}, {label(member)}"
+        _read_into(file, decode(content, place), place, documents)
+    return file
+
+
+def read_kml(text: str, name: str) -> FenceFile:
+    file = FenceFile(name, "KML", gis_edges=True)
+    _read_into(file, text, name, ())
+    return file
+
+
+def _unzipped(data: bytes, name: str) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = [
+                member
+                for member in archive.infolist()
+                if member.filename.lower().endswith(".kml") and "__MACOSX" not in member.filename
+            ]
+            if sum(member.file_size for member in members) > MAX_FILE_BYTES:
+                raise too_large(name, "unzips to")
+            documents = {}
+            for member in members:
+                # Only these two methods unpack no more than is asked for, whatever the header says.
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise ValueError("KMZ uses deflate")
+                with archive.open(member) as stream:
+                    documents[member.filename] = stream.read(member.file_size + 1)
+            return documents
+    except (*_BROKEN_ZIP, RuntimeError) as error:  # RuntimeError: it is encrypted
+        cause = f"the archive cannot be unpacked ({label(str(error))})"
+        raise unreadable(name, cause, "Export it again as KML or KMZ.") from error
+
+
+def _parse(text: str, name: str) -> Element:
+    # The text is decoded already, and blank lines before a declaration are an error in XML.
+    text = re.sub(r"\A(\s*)<\?xml[^>]*>", r"\1", text)
+    try:
+        root: Element = ElementTree.fromstring(text)
+    except ElementTree.ParseError as error:
+        place = f"{name}, line {error.position[0]}, column {error.position[1] + 1}"
+        raise unreadable(place, ErrorString(error.code), "Correct the XML there.") from error
+    except DefusedXmlException as error:
+        cause = "the XML declares entities, which are not allowed"
+        raise unreadable(name, cause, "Remove the DOCTYPE.") from error
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
+    return root
+
+
+def _read_into(file: FenceFile, text: str, name: str, beside: Collection[str]) -> None:
+    root = _parse(text, name)
+    for link in root.iter("networklink"):
+        target = link.findtext(".//href", "").strip()
+        if target.removeprefix("./") not in beside:
+            cause = f"it links to {shown(target)}, and links are not followed"
+            raise unreadable(name, cause, "Save the linked zones into the file itself.")
+    skipped, raised = [], []
+    for count, placemark in enumerate(root.iter("placemark"), 1):
+        title = label(placemark.findtext("name", "")) or f"zone {count}"
+        place = f"{name}, placemark {count} ('{title}')"
+        data = _extended_data(placemark)
+        kind = stated_kind(data.get("kind", ""), place)
+        polygons = [_polygon(polygon, place) for polygon in placemark.iter("polygon")]
+        # The paths in our own exports name their vehicle, and close without being zones.
+        if not polygons and "vehicle" not in data:
+            lines = (_ring(line, place) for line in placemark.iter("linestring"))
+            polygons = [[line] for line in lines if len(line) > 3 and (line[0] == line[-1]).all()]
+            polygons += [[_ring(line, place)] for line in placemark.iter("linearring")]
+        if not polygons:
+            if kind:
+                raise unreadable(place, "it has a kind but no area", "Draw it as a polygon.")
+            skipped.append(f"'{title}'")
+            continue
+        floor, ceiling = (
+            Height(number(data[key], f"{place}, {key}")) if data.get(key) else None
+            for key in ("floor_m", "ceiling_m")
+        )
+        if not ceiling and placemark.findtext(".//altitudemode", "clamp").strip()[:5] != "clamp":
+            raised.append(f"'{title}'")
+        union = data.get("union", "")
+        file.shapes.append(Shape(title, place, kind, polygons, None, floor, ceiling, union))
+    if skipped:
+        file.notes.append(f"Points and open lines have no area; left out: {listed(skipped)}.")
+    if raised:
+        file.notes.append(f"The height at which a shape is drawn is no limit: {listed(raised)}.")
+
+
+def _extended_data(placemark: Element) -> dict[str, str]:
+    pairs = [(data, data.findtext("value")) for data in placemark.iter("data")]
+    pairs += [(data, data.text) for data in placemark.iter("simpledata")]
+    return {data.get("name", "").strip().lower(): label(value or "") for data, value in pairs}
+
+
+def _polygon(polygon: Element, place: str) -> list[Ring]:
+    outlines = polygon.findall("outerboundaryis//coordinates/..")
+    if len(outlines) != 1:
+        cause = f"a polygon has {len(outlines)} outer boundaries"
+        raise unreadable(place, cause, "Give it exactly one.")
+    holes = polygon.findall("innerboundaryis//coordinates/..")
+    return [_ring(edge, place) for edge in (*outlines, *holes)]
+
+
+def _ring(line: Element, place: str) -> Ring:
+    text = ",".join(part.strip() for part in line.findtext("coordinates", "").split(","))
+    points = [word.strip(",").split(",") for word in text.split()]
+    for count, point in enumerate(points, 1):
+        if len(point) > 3:
+            cause = f"{shown(','.join(point))} is not longitude,latitude,height"
+            remedy = "Use decimal points, and put a space between one point and the next."
+            raise unreadable(f"{place}, point {count}", cause, remedy)
+    return ring([[_number(value) for value in point[:2]] for point in points], place)
+
+
+def _number(text: str) -> float | str:
+    """Text that is no number is left for `ring` to refuse, with its place."""
+    found = as_number(text)
+    return text if found is None else found

@@ -1,0 +1,125 @@
+"""From bytes to text and numbers, however a program or a person saved them."""
+
+import codecs
+import contextlib
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from drone_mcp.refusal import Refusal
+
+MAX_FILE_BYTES = 50 * 2**20
+# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_DECIMAL_COMMA = re.compile(r"[-+\N{MINUS SIGN}]?\d+,\d+([eE][-+]?\d+)?")
+_COMMENT = re.compile(r"#|//")
+
+
+def unreadable(place: str, cause: str, remedy: str) -> Refusal:
+    """The refusal of a file. `place` starts with the file's name."""
+    return Refusal("invalid_file", f"{place}: {cause}.", remedy)
+
+
+def too_large(place: str, what: str = "is") -> Refusal:
+    return Refusal(
+        "file_too_large",
+        f"{place} {what} more than {MAX_FILE_BYTES // 2**20} MB.",
+        "Cut it down to the area that you fly in.",
+    )
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise unreadable(str(path), cause, "Check the file's path.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large(str(path))
+    return data
+
+
+def decode(data: bytes, name: str) -> str:
+    """The text, with no byte-order mark and with every line ending in a line feed."""
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large(name)
+    text = _characters(data).lstrip("\ufeff").rstrip("\x00\x1a")
+    if "\x00" in text:
+        raise unreadable(name, "this is not a text file", "Export it in a supported format.")
+    if not text or text.isspace():
+        raise unreadable(name, "the file is empty", "Export it again.")
+    return re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
+
+
+def _characters(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, "replace")
+    if len(data) > 1 and (data[0] == 0) != (data[1] == 0):
+        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
+    # Valid UTF-8 is no accident, whereas editors often leave a stale declaration behind.
+    with contextlib.suppress(UnicodeError):
+        return data.decode()
+    if declared := _DECLARED.match(data[:200]):
+        with contextlib.suppress(UnicodeError, LookupError):
+            return data.decode(declared[1].decode())
+    return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+
+
+def shown(value: object) -> str:
+    """A value from a file, short and harmless enough for a message."""
+    text = repr(value[:60] if isinstance(value, str | list) else value)
+    return text if len(text) <= 50 else f"{text[:47]}..."
+
+
+def label(text: str) -> str:
+    """A name from a file, on one line and without control characters."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text[:150]).split())
+
+
+def as_number(value: object) -> float | None:
+    """A finite number, which may be written as text and with a decimal comma."""
+    if isinstance(value, str):
+        value = value.strip().replace("\N{MINUS SIGN}", "-")
+        if len(value) > 400 or not _NUMBER.fullmatch(value):
+            return None
+        value = float(value.replace(",", "."))
+    if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > 1e300:
+        return None
+    return float(value) if math.isfinite(value) else None
+
+
+def number(value: object, place: str) -> float:
+    # 1,200 is 1200 to some and 1.2 to others. In a row of cells, the separator settles it.
+    if isinstance(value, str) and re.fullmatch(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*", value):
+        raise unreadable(place, f"{shown(value)} is ambiguous", "Write it with no comma.")
+    found = as_number(value)
+    if found is None:
+        cause = "a number is missing" if value is None else f"{shown(value)} is not a number"
+        raise unreadable(place, cause, "Write a finite number, such as 47.3977.")
+    return found
+
+
+def rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The number and the cells of each line that holds more than a comment."""
+    for line_number, match in enumerate(re.finditer(r"(?m)^.*$", text), 1):
+        line = _COMMENT.split(match[0], maxsplit=1)[0]
+        if cells := _cells(line):
+            yield line_number, cells
+
+
+def _cells(line: str) -> list[str]:
+    # A comma is decimal inside quotes, and where something else separates the numbers.
+    cells = re.findall(r'[^\s;|"]+', line)
+    if len(cells) < 2 or not all("," not in c or _DECIMAL_COMMA.fullmatch(c) for c in cells):
+        cells = re.findall(r'"[^"]*"|[^\s;|,"]+', line)
+    return [cell for piece in cells if (cell := piece.strip("\"' ").replace(",", "."))]

@@ -1,0 +1,134 @@
+"""`drone-mcp check`: previews a mission with no station and no ROS."""
+
+import json
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from drone_mcp.cli.fence import KindOption, UnionOption, fence_options
+from drone_mcp.refusal import Refusal
+
+if TYPE_CHECKING:
+    from drone_mcp.planning.formats.exporter import Format
+    from drone_mcp.planning.formats.offline import Checked
+
+_FORMATS: "dict[str, Format]" = {".plan": "plan", ".geojson": "geojson", ".kml": "kml"}
+
+
+def check(
+    mission: Annotated[
+        Path, typer.Argument(help="A mission body in JSON or YAML, a .plan, or a QGC WPL 110 file.")
+    ],
+    fence: Annotated[
+        list[Path] | None, typer.Option(help="A fence file that applies too. May be repeated.")
+    ] = None,
+    site: Annotated[Path | None, typer.Option(help="The site file.")] = None,
+    kind: KindOption = None,
+    union: UnionOption = False,
+    vehicle: Annotated[
+        str | None,
+        typer.Option(help="Who flies a .plan or waypoint file, and whose flight is exported."),
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Write a map of the plan, as PNG.")] = None,
+    export: Annotated[
+        list[Path] | None,
+        typer.Option(help="Write the plan as .plan, .geojson or .kml. May be repeated."),
+    ] = None,
+    suggestion: Annotated[
+        Path | None, typer.Option(help="Write the suggested mission here, if there is one.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the preview as JSON.")] = False,
+) -> None:
+    """Preview a mission offline. Exits 0 when clear, 1 when not, 2 for a file it cannot use."""
+    from drone_mcp.planning.formats.offline import check_files
+
+    fences, exports = fence or [], export or []
+    _check_outputs(exports, [plot, suggestion], [mission, site, *fences])
+    options = fence_options(kind, union)
+    checked = check_files(mission, fences, site, options, vehicle, datetime.now(UTC))
+    plan = checked.plan
+    if plot:
+        _write(plot, _picture(checked))
+    for path in exports:
+        _export(path, checked, vehicle)
+    if suggestion and plan.suggestion:
+        _write(suggestion, json.dumps(plan.suggestion.mission, indent=1).encode())
+    if as_json:
+        offered = {"suggestion": vars(plan.suggestion)} if plan.suggestion else {}
+        print(json.dumps({**plan.preview.model_dump(mode="json"), **offered}))
+    else:
+        _show(checked, suggestion)
+    raise typer.Exit(0 if plan.preview.clear else 1)
+
+
+def _check_outputs(
+    exports: list[Path], others: list[Path | None], inputs: list[Path | None]
+) -> None:
+    for path in exports:
+        if path.suffix.lower() not in _FORMATS:
+            remedy = "End its name in .plan, .geojson or .kml."
+            raise Refusal("cannot_export", f"{path} names no format.", remedy)
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, (*exports, *others)):
+        if path.resolve() in taken:
+            detail = f"{path} is given twice, and would be overwritten."
+            raise Refusal("cannot_export", detail, "Give the output another name.")
+        taken.add(path.resolve())
+
+
+def _show(checked: "Checked", written_to: Path | None) -> None:
+    from rich.console import Console
+
+    from drone_mcp.cli.preview_text import plain, show_preview
+
+    console = Console(highlight=False)
+    show_preview(console, checked.plan.preview)
+    if offered := checked.plan.suggestion:
+        where = f"It is in {written_to}." if written_to else "--suggestion FILE saves it."
+        console.print(plain(f"Suggestion: {offered.summary} {where}"), soft_wrap=True)
+
+
+def _picture(checked: "Checked") -> bytes:
+    from drone_mcp.planning.picture import plan_map
+
+    pads = {name: state.pad for name, state in checked.world.vehicles.items()}
+    return plan_map(checked.plan.preview, checked.world.fence, pads, title=checked.plan.name)
+
+
+def _export(path: Path, checked: "Checked", vehicle: str | None) -> None:
+    from drone_mcp.planning.formats.exporter import export_plan
+
+    plan, world, form = checked.plan, checked.world, _FORMATS[path.suffix.lower()]
+    if form == "plan" and not plan.preview.clear:
+        sys.stderr.write(
+            f"{path} is not written: an autopilot would fly it, and it is not clear.\n"
+        )
+        return
+    if not checked.located:
+        raise Refusal(
+            "cannot_export",
+            "The mission is in metres, and nothing says where on Earth it is.",
+            "Give --site, or positions with lat and lon.",
+        )
+    data = export_plan(
+        form,
+        name=plan.name,
+        flights=plan.flights,
+        frame=world.frame,
+        fence=world.fence,
+        envelope=plan.envelope,
+        vehicle=vehicle,
+    )
+    _write(path, data)
+
+
+def _write(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        raise Refusal(
+            "cannot_export", f"{path}: {error.strerror}.", "Give another path."
+        ) from error

@@ -1,0 +1,99 @@
+"""The one rendering of a plan's preview for a terminal."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from drone_mcp.planning.preview import Preview
+
+_MOST_LINES = 25
+
+
+def show_preview(console: Console, preview: Preview) -> None:
+    count = len(preview.vehicles) + preview.omitted.get("vehicles", 0)
+    verdict = Text("CLEAR", "bold green") if preview.clear else Text("CONFLICTED", "bold red")
+    figures = [f"{count} vehicle{'s' * (count != 1)}", _duration(preview.duration_s)]
+    if not preview.envelope:
+        figures.append(f"{preview.distance_m:,.0f} m flown")
+    figures.append(f"up to {preview.highest_m:g} m high")
+    console.print(verdict, Text(", ".join(figures)))
+    if preview.paths:
+        console.print(_flights(preview))
+        _more(console, preview, "paths", len(preview.paths))
+    else:
+        _say(console, f"Battery: {_battery(preview.battery_needed, preview.battery_left)}")
+        if preview.fence_distance_m is not None:
+            _say(console, f"Least distance to the fence: {preview.fence_distance_m:.1f} m")
+    if volume := preview.envelope:
+        _say(
+            console,
+            f"Envelope: {volume.source} steers {volume.vehicle} freely, up to "
+            f"{volume.ceiling_m:g} m high and at up to {volume.speed_mps:g} m/s.",
+        )
+        corners = "; ".join(f"{east:.1f}, {north:.1f}" for east, north in volume.area[:_MOST_LINES])
+        _say(console, f"Corners (east, north in metres): {corners}")
+        _more(console, preview, "envelope.area", len(volume.area))
+    if closest := preview.closest_approach:
+        pair = " and ".join(closest.vehicles)
+        _say(console, f"Closest: {pair}, {closest.distance_m:.1f} m at {closest.time_s:.1f} s")
+    violations = [f"{found.vehicle} ({found.code}): {found.detail}" for found in preview.violations]
+    _section(
+        console, preview, "conflicts", [found.describe() for found in preview.conflicts], "red"
+    )
+    _section(console, preview, "violations", violations, "red")
+    _section(console, preview, "assumptions", preview.assumptions, "")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text that others wrote: neither markup nor escape codes in it have any effect."""
+    return Text("".join(c if c.isprintable() else " " for c in text), style)
+
+
+def _flights(preview: Preview) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("vehicle", overflow="fold")
+    for heading in ("time", "distance", "highest", "to fence", "battery", "ends at (E, N, up)"):
+        table.add_column(heading, justify="right", overflow="fold")
+    for path in preview.paths[:_MOST_LINES]:
+        table.add_row(
+            plain(path.vehicle),
+            _duration(path.duration_s),
+            f"{path.distance_m:,.0f} m",
+            f"{path.highest_m:g} m",
+            "-" if path.fence_distance_m is None else f"{path.fence_distance_m:.1f} m",
+            _battery(path.battery_needed, path.battery_left),
+            ", ".join(str(round(metres)) for metres in path.points[-1][1:]) if path.points else "-",
+        )
+    return table
+
+
+def _section(
+    console: Console, preview: Preview, name: str, lines: Sequence[str], style: str
+) -> None:
+    if not lines:
+        return
+    console.print(Text(name.capitalize(), f"bold {style}"))
+    # An approver must see every assumption; one conflict is enough to stop a plan.
+    for line in lines if name == "assumptions" else lines[:_MOST_LINES]:
+        _say(console, f"  - {line}", style)
+    _more(console, preview, name, 0 if name == "assumptions" else len(lines))
+
+
+def _more(console: Console, preview: Preview, name: str, count: int) -> None:
+    if hidden := max(count - _MOST_LINES, 0) + preview.omitted.get(name, 0):
+        _say(console, f"  and {hidden:,} more")
+
+
+def _say(console: Console, text: str, style: str = "") -> None:
+    console.print(plain(text, style), soft_wrap=True)
+
+
+def _duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def _battery(needed: float, left: float | None) -> str:
+    return f"{needed:.0%} of " + ("unknown" if left is None else f"{left:.0%}")

@@ -1,0 +1,1 @@
+"""Mission files of other programs. `importer` reads them and `exporter` writes them."""

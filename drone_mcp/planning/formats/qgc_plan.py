@@ -1,0 +1,78 @@
+"""The mission in a QGroundControl .plan file."""
+
+import math
+
+from drone_mcp.airspace.formats.json_file import Node
+from drone_mcp.airspace.formats.qgc_plan import read_plan_fence
+from drone_mcp.airspace.formats.waypoint_list import Item, whole
+from drone_mcp.planning.formats.mission_file import MissionFile
+
+PX4_FIRMWARE = 12
+# MAV_TYPE: generic, and the rotorcraft.
+_MULTICOPTERS = (None, 0, 2, 3, 4, 13, 14, 15, 29, 35, 43)
+# QGroundControl's altitude modes "calculated above terrain" and "terrain frame".
+_TERRAIN_MODES = (3, 4)
+
+
+def read_plan(root: Node) -> MissionFile:
+    mission = root["mission"]
+    if root["version"].optional_number() not in (None, 1):
+        raise root["version"].wrong("version 1")
+    file = MissionFile(root.file, [], read_plan_fence(root))
+    file.px4 = mission["firmwareType"].optional_number() == PX4_FIRMWARE
+    file.speed_mps = mission["hoverSpeed"].optional_number()
+    if home := _numbers(mission["plannedHomePosition"]):
+        if len(home) != 3:
+            raise mission["plannedHomePosition"].wrong("latitude, longitude and altitude")
+        file.set_home(home[0], home[1], home[2], mission["plannedHomePosition"].place)
+    if mission["vehicleType"].optional_number() not in _MULTICOPTERS:
+        file.notes.append("It was planned for another type of vehicle than a multicopter.")
+    if points := root["rallyPoints"]["points"].each():
+        file.notes.append(f"Its rally points ({len(points)}) are not used: vehicles return home.")
+    for entry in mission["items"].each():
+        if entry["type"].word() == "complexitem" or entry["complexItemType"].given:
+            _add_complex(file, entry)
+        else:
+            _add_simple(file, entry)
+    return file
+
+
+def _next_row(file: MissionFile) -> int:
+    return file.items[-1].row + 1 if file.items else 1
+
+
+def _add_simple(file: MissionFile, entry: Node) -> None:
+    params = _numbers(entry["params"]) + _numbers(entry["coordinate"])  # older files split them
+    if len(params) != 7:
+        raise entry["params"].wrong("seven parameters")
+    row = _next_row(file)
+    if entry["doJumpId"].given:
+        row = whole(entry["doJumpId"].value, entry["doJumpId"].place)
+    frame, command = (whole(entry[key].value, entry[key].place) for key in ("frame", "command"))
+    continues = not entry["autoContinue"].given or entry["autoContinue"].flag()
+    place = f"{entry.place}, row {row}"
+    file.items.append(Item(row, place, frame, command, tuple(params), continues))
+
+
+def _add_complex(file: MissionFile, entry: Node) -> None:
+    """Surveys and corridor scans carry the plain items that they stand for. Others do not."""
+    kind, transects = entry["complexItemType"].text(), entry["TransectStyleComplexItem"]
+    place = f"{entry.place}, row {_next_row(file)}: {kind or 'a complex item'}"
+    mode = transects["CameraCalc"]["DistanceMode"].optional_number()
+    follows = transects["FollowTerrain"]
+    if not transects["Items"].value:
+        file.faults.append(f"{place} has no waypoints saved in the file: use a survey or waypoints")
+    elif mode in _TERRAIN_MODES or (follows.given and follows.flag()):
+        file.faults.append(f"{place} follows the terrain: use heights relative to launch")
+    else:
+        for inner in transects["Items"].each():
+            _add_simple(file, inner)
+
+
+def _numbers(node: Node) -> list[float]:
+    """Null stands for NaN, which JSON lacks."""
+    unset = ("", "nan")
+    return [
+        math.nan if n.word() in unset and not isinstance(n.value, list | dict) else n.number()
+        for n in node.each()
+    ]

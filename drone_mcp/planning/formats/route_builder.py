@@ -1,0 +1,238 @@
+"""Turns an autopilot's mission items into the body of a route."""
+
+import math
+from collections import defaultdict
+from pathlib import PurePath
+from typing import Any
+
+from drone_mcp.airspace.formats.shape import Shape, listed
+from drone_mcp.airspace.formats.text import label, unreadable
+from drone_mcp.airspace.formats.waypoint_list import Item
+from drone_mcp.airspace.frame import SiteFrame
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.position import Position
+from drone_mcp.airspace.site import Site
+from drone_mcp.planning.formats import commands
+from drone_mcp.planning.formats.commands import Command
+from drone_mcp.planning.formats.mission_file import MissionFile, checked_position
+from drone_mcp.planning.formats.sequence import items_in_order, too_long
+from drone_mcp.planning.mission import MAX_WAYPOINTS
+from drone_mcp.refusal import Refusal
+
+LatLon = tuple[float, float]
+_NEAR_M = 5.0
+# Heights above sea level up to this are legal even where the ground is at sea level.
+_LOW_M = 120.0
+
+
+class RouteBuilder:
+    def __init__(self, file: MissionFile, vehicle: str, site: Site | None) -> None:
+        self._file, self._vehicle, self._site = file, vehicle, site
+        self._limits = site.limits if site else Limits()
+        self._order = items_in_order(file)
+        self._notes = [*file.notes, *file.fence.notes]
+        self._rows: dict[str, dict[int, None]] = defaultdict(dict)
+        self._waypoints: list[dict[str, float]] = []
+        self._speed_mps: float | None = None
+        self._finish: str | None = None
+        self._start = self._here = self._starting_place()
+        self._frame = site.frame if site else SiteFrame(*self._start)
+        self._alt_m: float | None = None
+
+    def body(self) -> dict[str, Any]:
+        for item in self._order:
+            self._run(item)
+        reached = {id(item) for item in self._order}
+        for item in self._file.items:
+            if id(item) not in reached:
+                self._remark("Never reached, and left out", item)
+        if not self._waypoints:
+            raise self._nothing_to_fly()
+        if not self._finish:
+            self._notes.append("It ends in the air, so a return and a landing are added.")
+        flight: dict[str, Any] = {"vehicle": self._vehicle, "finish": self._finish or "return"}
+        if (planned := self._file.speed_mps or 0) > 0:
+            flight["speed_mps"] = min(planned, self._limits.max_speed_mps)
+            self._notes.append(
+                f"Its hover speed of {planned:g} m/s sets the speed: {flight['speed_mps']:g} m/s."
+            )
+        if not self._site:
+            flight["start"] = {"lat": self._start[0], "lon": self._start[1]}
+        for text, rows in self._rows.items():
+            numbers = listed([str(row) for row in rows], most=20)
+            self._notes.append(f"{text}: row{'s' * (len(rows) > 1)} {numbers}.")
+        body = {
+            "kind": "route",
+            "name": label(PurePath(self._file.name).stem) or "mission",
+            "notes": self._notes,
+            "flights": [{**flight, "waypoints": self._waypoints}],
+        }
+        if shapes := self._file.fence.shapes:
+            body["fence"] = [_zone_spec(shape) for shape in shapes]
+        return body
+
+    def _starting_place(self) -> LatLon:
+        flown = (item for item in self._order if item.command in _PLACED)
+        home = self._file.home or next(filter(None, map(_position, flown)), None)
+        if self._site is None:
+            if home is None:
+                raise self._nothing_to_fly()
+            return home
+        pad = self._site.vehicle(self._vehicle).pad
+        apart_m = math.dist(self._site.frame.to_site(*home), pad[:2]) if home else 0
+        if self._file.home and apart_m > _NEAR_M:
+            self._notes.append(
+                f"Its home is {apart_m:.0f} m from the pad of {self._vehicle}. The flight starts "
+                "and returns as the vehicle stands, not at the file's home."
+            )
+        return self._site.frame.to_lat_lon(*pad[:2])
+
+    def _nothing_to_fly(self) -> Refusal:
+        remedy = "Add waypoints. To read a fence, use `drone-mcp fence` or --fence."
+        return unreadable(self._file.name, "it holds no waypoint to fly to", remedy)
+
+    def _run(self, item: Item) -> None:
+        seconds = item.params[0] if item.params[0] > 0 else 0.0
+        if not item.continues:
+            self._remark("The flight does not pause where autocontinue is off", item)
+        match item.command:
+            case Command.NAV_TAKEOFF:
+                self._take_off(item)
+            case Command.NAV_WAYPOINT | Command.NAV_LOITER_TIME:
+                self._fly(self._target(item), self._height(item), seconds)
+            case Command.NAV_LOITER_TO_ALT:
+                if self._alt_m is not None:
+                    self._fly(self._target(item), self._alt_m)
+                self._fly(self._target(item), self._height(item))
+            case Command.NAV_LOITER_UNLIM:
+                self._fly(self._target(item), self._height(item))
+                self._finish = "hold"
+            case Command.NAV_LAND:
+                if self._alt_m is not None:
+                    self._fly(self._target(item), self._alt_m)
+                self._finish = "land"
+            case Command.NAV_RETURN_TO_LAUNCH:
+                self._remark("The return keeps its height and goes round keep-out zones", item)
+                self._finish = "return"
+            case Command.NAV_DELAY if self._alt_m is not None:
+                self._fly(self._here, self._alt_m, seconds)
+            case Command.NAV_DELAY:
+                self._remark("A delay before the take-off is left out", item)
+            case Command.DO_CHANGE_SPEED:
+                self._change_speed(item)
+            case Command.DO_JUMP | Command.DO_JUMP_TAG | Command.JUMP_TAG:
+                self._remark("Jumps are written out as waypoints", item)
+            case _:
+                name = commands.name_of(item.command)
+                self._remark(f"{name} does not move the vehicle, and is not carried out", item)
+
+    def _take_off(self, item: Item) -> None:
+        """PX4 climbs and then flies to the item's position. ArduCopter only climbs."""
+        self._fly(self._here, self._height(item))
+        if self._file.px4:
+            self._fly(self._target(item), self._height(item))
+        elif self._apart_m(self._target(item), self._here) > _NEAR_M:
+            self._remark(
+                "As on ArduCopter, a take-off climbs in place, whatever its position", item
+            )
+
+    def _change_speed(self, item: Item) -> None:
+        kind, speed_mps = item.params[:2]
+        if kind in (2, 3):
+            self._remark("Climb and descent rates are the site's, not the file's", item)
+        elif speed_mps > 0 or speed_mps == -2:  # -2 goes back to the default
+            self._speed_mps = speed_mps if speed_mps > 0 else None
+        else:
+            self._remark("DO_CHANGE_SPEED gives no speed, and changes nothing", item)
+
+    def _fly(self, place: LatLon, alt_m: float, hold_s: float = 0.0) -> None:
+        last = self._waypoints[-1] if self._waypoints else None
+        if last and (place, alt_m) == (self._here, self._alt_m):
+            if hold_s:
+                last["hold_s"] = last.get("hold_s", 0.0) + hold_s
+            return
+        # Every flight starts with a climb to its first height, from where the vehicle really is.
+        only_climbed = len(self._waypoints) == 1 and self._here == self._start
+        if last and only_climbed and alt_m == self._alt_m and "hold_s" not in last:
+            self._waypoints.clear()
+        waypoint = {"lat": place[0], "lon": place[1], "alt_m": alt_m}
+        if hold_s:
+            waypoint["hold_s"] = hold_s
+        if self._speed_mps:
+            waypoint["speed_mps"] = self._speed_mps
+        self._waypoints.append(waypoint)
+        self._here, self._alt_m = place, alt_m
+        if len(self._waypoints) > MAX_WAYPOINTS:
+            raise too_long(self._file)
+
+    def _target(self, item: Item) -> LatLon:
+        place = _position(item)
+        if place is None or (not self._file.px4 and item.command == Command.NAV_TAKEOFF):
+            return place or self._here
+        try:
+            Position(lat=place[0], lon=place[1]).east_north(self._frame)
+        except Refusal as far:
+            raise Refusal(far.code, f"{item.place}: {far.detail}", far.remedy) from far
+        return place
+
+    def _height(self, item: Item) -> float:
+        alt_m = item.params[6]
+        if alt_m == 0 and self._alt_m is not None and not self._file.px4:
+            self._remark("As on ArduCopter, an altitude of 0 keeps the height", item)
+            return self._alt_m
+        above = "launch"
+        if item.frame in commands.ABOVE_SEA:
+            ground_m = self._ground_m(item)
+            alt_m, above = (
+                round(alt_m - ground_m, 6),
+                f"sea level, with the ground at {ground_m:g} m",
+            )
+            self._remark(f"Heights are above {above}", item)
+        if alt_m <= 0:
+            name = commands.name_of(item.command)
+            cause = f"{name} at {item.params[6]:g} m above {above}, is not above the ground"
+            raise unreadable(item.place, cause, "Give it a height relative to launch (frame 3).")
+        return alt_m
+
+    def _ground_m(self, item: Item) -> float:
+        if self._site:
+            return self._site.frame.alt_m
+        if self._file.home_alt_m is not None:
+            return self._file.home_alt_m
+        if item.params[6] > _LOW_M:
+            cause = "its height is above sea level, and the file does not say how high home is"
+            raise unreadable(item.place, cause, "Give --site, or use heights relative to launch.")
+        self._remark("The file gives no height for home, so sea level is assumed", item)
+        return 0.0
+
+    def _apart_m(self, first: LatLon, second: LatLon) -> float:
+        return math.hypot(*SiteFrame(*first).to_site(*second))
+
+    def _remark(self, text: str, item: Item) -> None:
+        self._rows[text][item.row] = None
+
+
+_PLACED = {
+    Command.NAV_TAKEOFF,
+    Command.NAV_WAYPOINT,
+    Command.NAV_LOITER_TIME,
+    Command.NAV_LOITER_TO_ALT,
+    Command.NAV_LOITER_UNLIM,
+    Command.NAV_LAND,
+}
+
+
+def _position(item: Item) -> LatLon | None:
+    """None for zeros or NaN, which mean "where the vehicle is"."""
+    lat, lon = item.params[4:6]
+    return checked_position(lat, lon, item.place) if abs(lat) > 0 or abs(lon) > 0 else None
+
+
+def _zone_spec(shape: Shape) -> dict[str, Any]:
+    def position(lon: float, lat: float) -> dict[str, float]:
+        return dict(zip(("lat", "lon"), checked_position(lat, lon, shape.place), strict=True))
+
+    spec: dict[str, Any] = {"name": shape.name, "kind": shape.kind}
+    if circle := shape.disc:
+        return {**spec, "circle": {**position(circle.lon, circle.lat), "radius_m": circle.radius_m}}
+    return {**spec, "polygon": [position(*corner) for corner in shape.polygons[0][0].tolist()]}

@@ -1,0 +1,99 @@
+"""The order in which an autopilot runs a mission's items, jumps included."""
+
+import math
+from collections import Counter
+
+from drone_mcp.airspace.formats.waypoint_list import Item
+from drone_mcp.planning.formats import commands
+from drone_mcp.planning.formats.commands import Command
+from drone_mcp.planning.formats.mission_file import MissionFile
+from drone_mcp.planning.mission import MAX_WAYPOINTS
+from drone_mcp.refusal import Refusal
+
+_JUMPS = (Command.DO_JUMP, Command.DO_JUMP_TAG)
+_ENDINGS = (Command.NAV_LAND, Command.NAV_RETURN_TO_LAUNCH, Command.NAV_LOITER_UNLIM)
+_WITH_HEIGHT = (
+    Command.NAV_WAYPOINT,
+    Command.NAV_LOITER_UNLIM,
+    Command.NAV_LOITER_TIME,
+    Command.NAV_TAKEOFF,
+    Command.NAV_LOITER_TO_ALT,
+)
+_MAX_STEPS = 20 * MAX_WAYPOINTS
+
+
+def items_in_order(file: MissionFile) -> list[Item]:
+    """Up to the end of the flight. Refuses with every item that cannot be flown."""
+    items = file.items
+    faults, order = list(file.faults), []
+    by_row = {float(item.row): index for index, item in enumerate(items)}
+    by_tag = {i.params[0]: index for index, i in enumerate(items) if i.command == Command.JUMP_TAG}
+    # As in both autopilots, a jump's count is never reset, not even by an outer loop.
+    jumped: Counter[int] = Counter()
+    index = 0
+    while index < len(items):
+        item = items[index]
+        order.append(item)
+        if len(order) > _MAX_STEPS:
+            raise too_long(file)
+        following = index + 1
+        if item.command in _JUMPS:
+            label, repeats = item.params[:2]
+            target = (by_row if item.command == Command.DO_JUMP else by_tag).get(label)
+            if target is None:
+                faults.append(_said(item, f"jumps to {label:g}, which is not in the mission"))
+            elif math.isnan(repeats) or (repeats < 0 and target <= index):
+                faults.append(_said(item, "is a jump without end: give it a repeat count"))
+            elif repeats < 0 or jumped[index] + 1 <= repeats:
+                jumped[index] += 1
+                following = target
+        elif item.command in _ENDINGS:
+            again = [later for later in items[following:] if later.command == Command.NAV_TAKEOFF]
+            faults += [_said(later, "starts a second flight: split the file") for later in again]
+            break
+        index = following
+    faults += [_said(item, fault) for item in dict.fromkeys(order) if (fault := _fault(item))]
+    if faults := list(dict.fromkeys(faults)):
+        more = f"\nAnd {len(faults) - 10} more." if len(faults) > 10 else ""
+        detail = "\n".join(f"{fault}." for fault in faults[:10]) + more
+        raise Refusal(
+            "unsupported_item", detail, "Change it in the ground station, and save again."
+        )
+    return order
+
+
+def too_long(file: MissionFile) -> Refusal:
+    return Refusal(
+        "file_too_large",
+        f"{file.name}: with its jumps, the flight has more than {MAX_WAYPOINTS:,} waypoints.",
+        "Repeat less often, or split it.",
+    )
+
+
+def _said(item: Item, fault: str) -> str:
+    return f"{item.place}: {commands.name_of(item.command)} {fault}"
+
+
+def _fault(item: Item) -> str | None:
+    if item.command in commands.PASSIVE:
+        return None
+    if item.command not in commands.FLOWN:
+        return commands.REFUSED.get(item.command, ("", "is unknown, and may change the path"))[1]
+    if item.command == Command.NAV_DELAY and item.params[0] < 0:
+        return "waits for a time of day: give it seconds"
+    if item.command == Command.NAV_LOITER_TIME and item.params[0] < 0:
+        return "waits for a negative time"
+    if item.command in _WITH_HEIGHT:
+        if item.frame in commands.ABOVE_TERRAIN:
+            return f"follows the terrain (frame {item.frame}): use a height relative to launch"
+        if math.isnan(item.params[6]):
+            return "has no altitude: give it a height relative to launch"
+    placed = item.command in _WITH_HEIGHT or (
+        item.command == Command.NAV_LAND and any(abs(degrees) > 0 for degrees in item.params[4:6])
+    )
+    if (
+        placed
+        and item.frame not in commands.ABOVE_SEA + commands.ABOVE_HOME + commands.ABOVE_TERRAIN
+    ):
+        return f"uses frame {item.frame}, which has no latitude and longitude"
+    return None
