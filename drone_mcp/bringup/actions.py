@@ -15,6 +15,7 @@ from drone_mcp.bringup.sitl import mavros_parameters, sitl_command, usual_fcu_ur
 from drone_mcp.nodes.stack import Side, StackOptions, stack
 from drone_mcp.refusal import Refusal
 from drone_mcp.resources import config_file
+from drone_mcp.station.state_folder import StateFolder
 
 _REFUSED = 2  # the exit code of a node that cannot start
 _RESPAWNS = 10
@@ -70,6 +71,7 @@ def sitl_actions(arguments: Arguments, autopilot: AutopilotName) -> list[Any]:
     site = options.site()
     attached = [vehicle for vehicle in site.vehicles if not binaries[vehicle.autopilot]]
     urls = _attach_urls(arguments, attached)
+    StateFolder(options.state_dir).create()
     actions = []
     for vehicle in site.vehicles:
         if binary := binaries[vehicle.autopilot]:

@@ -8,7 +8,7 @@ from launch.actions import DeclareLaunchArgument
 from drone_mcp.airspace.site import MAX_VEHICLES, AutopilotName
 from drone_mcp.nodes.stack import DEFAULT_PORT, StackOptions
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.state_dir import default_state_dir
+from drone_mcp.station.state_folder import default_state_dir
 
 Number = TypeVar("Number", int, float)
 
