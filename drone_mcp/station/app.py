@@ -1,0 +1,78 @@
+"""The station as an ASGI application."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+
+from drone_mcp.airspace.site import Site
+from drone_mcp.station.dashboard.serve import mount_dashboard
+from drone_mcp.station.fleet import Fleet
+from drone_mcp.station.http.browser import SameSiteOnly
+from drone_mcp.station.http.guard import Guard
+from drone_mcp.station.http.openapi import describe
+from drone_mcp.station.http.problems import as_refusal, problem
+from drone_mcp.station.routes import access, fence, health, log, missions, plans, swarm, vehicles
+from drone_mcp.station.station import Station
+from drone_mcp.station.store import Clock
+from drone_mcp.station.worker_process import WorkerProcess
+
+
+def create_app(
+    site: Site,
+    fleet: Fleet,
+    state_dir: Path | None,
+    *,
+    host: str,
+    port: int,
+    simulated: bool,
+    clock: Clock = time.time,
+    worker: WorkerProcess | None = None,
+) -> FastAPI:
+    """Starts the station, which is `app.state.station`. It closes when the app shuts down."""
+    station = Station(
+        site,
+        fleet,
+        state_dir,
+        host=host,
+        port=port,
+        simulated=simulated,
+        clock=clock,
+        worker=worker,
+    )
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            station.close()
+
+    # The interactive docs are off because they load their scripts from the internet.
+    app = FastAPI(title="drone_mcp station", lifespan=lifespan, openapi_url=None)
+    app.state.station, app.state.guard = station, Guard(station)
+    # Requests that wait for the worker process must leave the shared threads to the rest.
+    app.state.preview_threads = anyio.CapacityLimiter(2)
+    for module in (vehicles, swarm, plans, missions, fence, access, log, health):
+        app.include_router(module.router.api)
+    mount_dashboard(app, site.station.tile_url)
+    app.add_middleware(SameSiteOnly, settings=site.station, host=host)
+    app.add_exception_handler(HTTPException, _no_such_route)
+    describe(app)
+    try:
+        station.start()
+    except BaseException:
+        station.close()
+        raise
+    return app
+
+
+async def _no_such_route(_: Request, error: Any) -> Response:
+    response = problem(as_refusal(error))
+    response.headers.update(error.headers or {})
+    return response

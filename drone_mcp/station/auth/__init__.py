@@ -1,0 +1,1 @@
+"""Who a caller is: tokens, browser sessions and OIDC."""

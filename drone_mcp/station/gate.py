@@ -1,0 +1,248 @@
+"""From a proposal to a flight, and what a new fence does to everything on the way."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.site import Site
+from drone_mcp.planning.flight import Envelope, Flight
+from drone_mcp.planning.plan import Plan
+from drone_mcp.planning.planner import recheck
+from drone_mcp.planning.preview import Preview
+from drone_mcp.planning.world import World
+from drone_mcp.refusal import Refusal
+from drone_mcp.safety.order import Grant
+from drone_mcp.safety.status import VehicleStatus
+from drone_mcp.station import audit, jobs
+from drone_mcp.station.auth.principal import Principal
+from drone_mcp.station.auth.tokens import Tokens
+from drone_mcp.station.fleet import Fleet
+from drone_mcp.station.http.problems import HttpRefusal
+from drone_mcp.station.leadership import Leadership
+from drone_mcp.station.live_fence import LiveFence
+from drone_mcp.station.missions import Missions
+from drone_mcp.station.plans import Plans
+from drone_mcp.station.secret import new_id
+from drone_mcp.station.store import Store
+from drone_mcp.station.tables import MissionRow, PlanRow
+from drone_mcp.station.worker_process import WorkerProcess
+
+Result = TypeVar("Result")
+_OCCUPIED = {
+    "returning": "is returning",
+    "landing": "is landing",
+    "pilot": "is under a pilot or a failsafe, until an operator takes control back",
+}
+_STILL_GOOD = "The approval stays good until it expires."
+
+
+@dataclass
+class Gate:
+    site: Site
+    fleet: Fleet
+    store: Store
+    tokens: Tokens
+    plans: Plans
+    missions: Missions
+    fence: LiveFence
+    leadership: Leadership
+    worker: WorkerProcess
+    # From a dispatch's checks to its commit, no other dispatch and no new fence comes between.
+    _turn: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def basis(self) -> str:
+        return jobs.basis_of(self.site, self.fence.current)
+
+    def world(self, statuses: Sequence[VehicleStatus] | None = None) -> World:
+        spaces = [space for mission in self.missions.flying() for space in mission.spaces]
+        reports = self.fleet.vehicles() if statuses is None else statuses
+        return World.of_site(self.site, reports, spaces + self.fleet.claims(), self.fence.current)
+
+    def compute(self, job: Callable[..., Result], *arguments: object) -> Result:
+        return self.worker.run(self.site.station.preview_timeout_s, job, *arguments)
+
+    def draft(self, body: bytes) -> tuple[str, jobs.Draft]:
+        return self.compute(jobs.draft_plan, body, self.site, self.world())
+
+    def propose(self, body: bytes, proposer: Principal) -> PlanRow:
+        kind, draft = self.draft(body)
+        with self.store.write():
+            self.tokens.require_live(proposer)
+            row = self.plans.add(kind, draft, proposer)
+        if draft.basis != self.basis:
+            self.recheck_open_plans()
+        return row
+
+    def dispatch(
+        self, plan_id: str, code: str | None, caller: Principal, arrival: Sequence[VehicleStatus]
+    ) -> MissionRow:
+        """`code` is None only for an operator. `arrival` is the fleet as the request came in."""
+
+        def approved_row() -> PlanRow:
+            row = self.plans.get(plan_id)
+            self.plans.require(row, ("approved",), "plan_not_approved")
+            if code is not None:
+                self.plans.require_code(row, code)
+            return row
+
+        approved_row()  # before queueing, so that wrong codes delay nobody
+        with self._turn:
+            digest = approved_row().approved_digest
+            plan = jobs.load_plan(self.plans.stored_plan(plan_id))
+            statuses = self._check(plan, digest, arrival)
+            with self.store.write():
+                mission = self._commit(approved_row(), plan, caller)
+            grants = self._grants(mission, plan, statuses)
+        return self._launch(mission, grants)
+
+    def fly(self, body: bytes, operator: Principal, arrival: Sequence[VehicleStatus]) -> MissionRow:
+        """An operator's own mission. It passes the same checks, and leaves no plan if refused."""
+        kind, draft = self.draft(body)
+        if not draft.clear:
+            preview = Preview.model_validate_json(draft.summary)
+            findings = [conflict.describe() for conflict in preview.conflicts]
+            findings += [f"{found.vehicle}: {found.detail}" for found in preview.violations]
+            raise Refusal("plan_conflicted", " ".join(findings), "Mend the mission and try again.")
+        plan = jobs.load_plan(draft.plan)
+        with self._turn:
+            statuses = self._check(plan, draft.digest, arrival)
+            with self.store.write():
+                row = self.plans.add(kind, draft, operator)
+                row.decided_by, row.approved_digest = operator.name, row.digest
+                mission = self._commit(row, plan, operator)
+            grants = self._grants(mission, plan, statuses)
+        return self._launch(mission, grants)
+
+    def change_fence(self, edit: Callable[[Fence], Fence | None], by: str) -> None:
+        """`edit` gives the new fence from the present one, or None for the site file's."""
+        with self._turn:
+            self.fence.replace(edit(self.fence.current), by)
+            self.fleet.set_fence(self.fence.current)
+
+    def recheck_open_plans(self) -> None:
+        """Until this has reached a plan that names another fence, it cannot be approved or fly."""
+        while stale := self.plans.open(PlanRow.basis != self.basis):
+            row = stale[-1]
+            if not row.basis.startswith(self.site.digest):
+                self._expire(row.id, "The site file changed after its preview.")
+                continue
+            try:
+                stored = self.plans.stored_plan(row.id)
+                draft = self.compute(jobs.redraft, stored, self.site, self.world())
+            except Refusal as refusal:
+                reason = f"It could not be checked against the new fence. {refusal.detail}"
+                self._expire(row.id, reason)
+            else:
+                self.plans.revise(row.id, draft)
+
+    def _expire(self, plan_id: str, reason: str) -> None:
+        with self.store.write():
+            for row in self.plans.open(PlanRow.id == plan_id):
+                self.plans.close(row, "expired", audit.STATION, reason)
+
+    def _check(
+        self, plan: Plan, digest: str, arrival: Sequence[VehicleStatus]
+    ) -> dict[str, VehicleStatus]:
+        if plan.digest(self.site.digest, self.fence.current.digest) != digest:
+            raise Refusal(
+                "plan_changed",
+                "The trajectories, the site or the fence are not the ones that were approved.",
+                "Have it looked at and approved again.",
+            )
+        if not self.fleet.reachable(list(plan.vehicles)):
+            raise Refusal(
+                "fleet_unreachable",
+                "A safety node or the mission runner cannot be reached, so nothing was sent.",
+                f"Try again when they are up. {_STILL_GOOD}",
+            )
+        statuses = {status.id: status for status in self.fleet.vehicles()}
+        before = {status.id: status for status in arrival}
+        flying = {name: m.row.id for m in self.missions.flying() for name in m.row.vehicles}
+        for name in plan.vehicles:
+            _require_free(statuses[name], before[name], flying.get(name))
+        if violations := recheck(plan, self.world(list(statuses.values()))):
+            raise HttpRefusal(
+                409,
+                violations[0].code,
+                " ".join(f"{found.vehicle}: {found.detail}" for found in violations[:5]),
+                f"Wait until that has passed, or propose a new plan. {_STILL_GOOD}",
+            )
+        return statuses
+
+    def _commit(self, row: PlanRow, plan: Plan, caller: Principal) -> MissionRow:
+        """Uses up the code, reserves the space and records the mission, all or nothing."""
+        with self.store.write() as session:
+            self.leadership.require_term(session)
+            self.tokens.require_live(caller)
+            mission = MissionRow(
+                id=new_id("mission"),
+                plan_id=row.id,
+                name=row.name,
+                kind=row.kind,
+                vehicles=row.vehicles,
+                status="flying",
+                holder=row.proposer,
+                owner=row.owner,
+                approved_by=row.decided_by,
+                dispatched_by=caller.name,
+                started_at=self.store.clock(),
+                ended_at=None,
+                duration_s=plan.preview.duration_s,
+            )
+            row.status, row.code_sha256, row.mission_id = "dispatched", "", mission.id
+            session.flush()
+            session.add(mission)
+            detail = f"{row.id}, approved by {row.decided_by}, digest {row.digest}"
+            audit.record(self.store, caller.name, "mission.dispatched", mission.id, detail)
+            spaces = plan.reservations()
+            self.store.after_commit(lambda: self.missions.begin(mission, spaces))
+        return mission
+
+    def _grants(
+        self, mission: MissionRow, plan: Plan, statuses: dict[str, VehicleStatus]
+    ) -> list[Grant]:
+        parts: Sequence[Flight | Envelope] = [plan.envelope] if plan.envelope else plan.flights
+        digests = self.site.digest, self.fence.current.digest
+        checked = ((part, statuses[part.vehicle]) for part in parts)
+        return [
+            Grant(mission.id, mission.holder, part, status.run_id, status.epoch, *digests)
+            for part, status in checked
+        ]
+
+    def _launch(self, mission: MissionRow, grants: list[Grant]) -> MissionRow:
+        try:
+            self.fleet.launch(grants)
+        except Refusal as refusal:
+            self.missions.end(mission.id, "failed", refusal.detail)
+            # Not 503, which promises that the code is still good.
+            raise HttpRefusal(
+                409,
+                refusal.code,
+                f"Mission {mission.id} did not start: {refusal.detail}",
+                f"{refusal.remedy} The approval is used up, so propose the plan again.".strip(),
+            ) from refusal
+        except Exception:
+            self.fleet.stop(mission.vehicles, "hold", audit.STATION, "The launch failed.")
+            self.missions.end(mission.id, "failed", "The launch failed; see the station's log.")
+            raise
+        return mission
+
+
+def _require_free(status: VehicleStatus, on_arrival: VehicleStatus, mission_id: str | None) -> None:
+    if mission_id or status.cleared:
+        detail = f"{status.id} is flying mission {mission_id or status.mission_id}."
+        raise Refusal("vehicle_busy", detail, f"Wait for its end, or abort it. {_STILL_GOOD}")
+    if doing := _OCCUPIED.get(status.activity):
+        raise Refusal("vehicle_busy", f"{status.id} {doing}.", f"Wait. {_STILL_GOOD}")
+    if not status.ready:
+        detail = f"{status.id} is not ready: {status.not_ready_reason}"
+        raise Refusal("vehicle_not_ready", detail, _STILL_GOOD)
+    if (status.run_id, status.epoch) != (on_arrival.run_id, on_arrival.epoch):
+        raise Refusal(
+            "stopped_meanwhile",
+            f"{status.id} was stopped, or its safety node restarted, during this dispatch.",
+            f"Find out why before you dispatch again. {_STILL_GOOD}",
+        )

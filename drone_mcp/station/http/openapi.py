@@ -1,0 +1,36 @@
+"""What FastAPI cannot work out for the OpenAPI document."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from drone_mcp.planning.mission import MISSION
+from drone_mcp.station.schemas import Problem
+
+_TEMPLATE = "#/components/schemas/Mission.{model}"
+# Missions are parsed in the worker process, so their routes take the body as it comes.
+MISSION_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Mission"}}},
+    }
+}
+_REASON = {"type": "object", "properties": {"reason": {"type": "string"}}}
+REASON_BODY = {"requestBody": {"content": {"application/json": {"schema": _REASON}}}}
+
+
+def describe(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        components = document["components"]
+        if "securitySchemes" not in components:
+            mission = MISSION.json_schema(ref_template=_TEMPLATE)
+            parts = {f"Mission.{name}": part for name, part in mission.pop("$defs").items()}
+            problem = Problem.model_json_schema()
+            components["schemas"] |= parts | {"Mission": mission, "Problem": problem}
+            components["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]

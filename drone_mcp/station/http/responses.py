@@ -1,0 +1,25 @@
+"""Helpers for routes that compute for long or answer with a file."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import anyio.to_thread
+from fastapi import Request, Response
+
+Result = TypeVar("Result")
+
+
+async def slowly(request: Request, work: Callable[[], Result]) -> Result:
+    """For work that waits on the worker process."""
+    return await anyio.to_thread.run_sync(work, limiter=request.app.state.preview_threads)
+
+
+def download(content: bytes, media_type: str, file_name: str) -> Response:
+    """Name the file by an id, never by a caller's words."""
+    disposition = {"Content-Disposition": f'attachment; filename="{file_name}"'}
+    return Response(content, media_type=media_type, headers=disposition)
+
+
+def answers_with(*media_types: str) -> dict[str, Any]:
+    content: dict[str, Any] = {media_type: {} for media_type in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}

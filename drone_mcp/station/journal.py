@@ -1,0 +1,69 @@
+"""Takes what the fleet reports to the audit log, the missions and the trails."""
+
+from collections.abc import Callable, Sequence
+
+from drone_mcp.safety.status import Event, Outcome, VehicleStatus
+from drone_mcp.station import audit
+from drone_mcp.station.backlog import Backlog
+from drone_mcp.station.metrics import Metrics
+from drone_mcp.station.missions import Missions
+from drone_mcp.station.store import Store
+from drone_mcp.station.tracks import Trails
+
+
+class Journal:
+    """The fleet's listener. Nothing here waits for the database."""
+
+    def __init__(
+        self,
+        store: Store,
+        backlog: Backlog,
+        missions: Missions,
+        metrics: Metrics,
+        another_is_active: Callable[[], bool],
+    ) -> None:
+        self._store = store
+        self._backlog = backlog
+        self._missions = missions
+        self._metrics = metrics
+        self._another_is_active = another_is_active
+        self.trails = Trails()
+
+    def note(
+        self,
+        actor: str,
+        action: str,
+        subject: str = "",
+        detail: str = "",
+        *,
+        vehicle: str = "",
+        code: str = "",
+    ) -> None:
+        at = self._store.clock()
+        self._backlog.add(
+            lambda _: audit.record(
+                self._store, actor, action, subject, detail, vehicle=vehicle, code=code, at=at
+            )
+        )
+
+    def on_event(self, event: Event) -> None:
+        """The one place where stops are audited, since those over MCP pass no station."""
+        if self._another_is_active():
+            return  # it hears the same event
+        self._metrics.events.labels(event.kind, event.code).inc()
+        flying = (m.row.id for m in self._missions.flying() if event.vehicle in m.row.vehicles)
+        self.note(
+            event.caller or (f"source:{event.source}" if event.source else "safety:node"),
+            f"vehicle.{event.kind}",
+            event.mission_id or next(flying, ""),
+            event.detail,
+            vehicle=event.vehicle,
+            code=event.code,
+        )
+
+    def on_sample(self, time_s: float, vehicles: Sequence[VehicleStatus]) -> None:
+        self.trails.add(time_s, vehicles)
+        self._missions.sample(time_s, vehicles)
+
+    def on_mission_end(self, mission_id: str, outcome: Outcome, reason: str) -> None:
+        self._missions.end(mission_id, outcome, reason)

@@ -1,0 +1,179 @@
+"""Missions under way, in memory, and the record of every mission, in the database."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.refusal import Refusal
+from drone_mcp.safety.status import Outcome, VehicleStatus
+from drone_mcp.station import audit
+from drone_mcp.station.backlog import Backlog
+from drone_mcp.station.metrics import Metrics
+from drone_mcp.station.revision import Revision
+from drone_mcp.station.schemas import AuditEntry, MissionView, TrackPoint
+from drone_mcp.station.secret import redact, storable
+from drone_mcp.station.store import Store
+from drone_mcp.station.tables import AuditRow, MissionRow, TrackRow
+from drone_mcp.station.tracks import Recording
+from drone_mcp.station.views import audit_view, moment
+
+# A stopped mission's vehicles are still recorded while they brake and come down, up to this long.
+_AFTERMATH_S = 600.0
+
+
+@dataclass
+class LiveMission:
+    row: MissionRow  # detached, and ahead of the database
+    spaces: Sequence[Reservation]
+    recording: Recording
+    recorded: bool = False  # nothing more will be added
+    aftermath_start_s: float | None = None
+
+
+class Missions:
+    """Ending a mission never waits for the database: memory leads, and the backlog follows."""
+
+    def __init__(
+        self, store: Store, backlog: Backlog, revision: Revision, metrics: Metrics
+    ) -> None:
+        self._store = store
+        self._backlog = backlog
+        self._revision = revision
+        self._metrics = metrics
+        self._live: dict[str, LiveMission] = {}
+        self._changing = threading.Lock()  # never held while waiting for anything
+
+    def begin(self, row: MissionRow, spaces: Sequence[Reservation]) -> None:
+        self._live[row.id] = LiveMission(row, spaces, Recording(row.id, row.vehicles))
+        self._revision.advance()
+
+    def flying(self) -> list[LiveMission]:
+        return [live for live in self._live.copy().values() if live.row.status == "flying"]
+
+    def in_memory(self, mission_id: str) -> MissionRow | None:
+        live = self._live.get(mission_id)
+        return live.row if live else None
+
+    def get(self, mission_id: str) -> MissionRow:
+        if row := self.in_memory(mission_id):
+            return row
+        with self._store.read() as session:
+            row = session.scalar(sa.select(MissionRow).where(MissionRow.id == mission_id))
+        if row is None:
+            raise Refusal(
+                "unknown_mission", "No mission has this id.", "Use the id that dispatch returned."
+            )
+        return row
+
+    def end(self, mission_id: str, outcome: Outcome, reason: str, by: str = audit.STATION) -> None:
+        """The first ending counts."""
+        with self._changing:
+            live = self._live.get(mission_id)
+            if live is None or live.row.status != "flying":
+                return
+            row = live.row
+            row.reason, row.ended_at = redact(storable(reason)), self._store.clock()
+            row.status = outcome
+            self._backlog.add(partial(self._write_ending, row, by))
+            self._save_track(live)
+        self._metrics.missions_ended.labels(outcome).inc()
+        self._revision.advance()
+
+    def fail_orphans(self, session: Session) -> None:
+        """Nothing resumes: with no station to renew their leases, the vehicles hold, then land."""
+        flying = sa.select(MissionRow).where(MissionRow.status == "flying")
+        for row in session.scalars(flying).all():
+            if row.id not in self._live:
+                row.status, row.ended_at = "failed", self._store.clock()
+                row.reason = "The station stopped while it was flying."
+                audit.record(self._store, audit.STATION, "mission.failed", row.id, row.reason)
+
+    def sample(self, time_s: float, vehicles: Sequence[VehicleStatus]) -> None:
+        for live in self._live.copy().values():
+            if live.recorded:
+                continue
+            if live.row.status == "flying":
+                live.recording.add(time_s, vehicles)
+                continue
+            own = [status for status in vehicles if status.id in live.row.vehicles]
+            if live.aftermath_start_s is None:
+                live.aftermath_start_s = time_s
+            moved_on = any(status.cleared and status.mission_id != live.row.id for status in own)
+            if not moved_on:
+                live.recording.add(time_s, vehicles)
+            overdue = time_s - live.aftermath_start_s > _AFTERMATH_S
+            live.recorded = moved_on or overdue or not any(status.airborne for status in own)
+
+    def save_tracks(self) -> None:
+        with self._changing:
+            for live in self._live.copy().values():
+                finished = live.recorded
+                self._save_track(live)
+                if finished:
+                    self._backlog.add(partial(self._forget, live.row.id))
+
+    def view(self, row: MissionRow) -> MissionView:
+        live = self._live.get(row.id)
+        row, flown = (live.row, live.recording.figures()) if live else (row, row.flown)
+        same = ("id", "status", "reason", "plan_id", "name", "kind", "vehicles", "holder")
+        fields = {name: getattr(row, name) for name in (*same, "approved_by", "dispatched_by")}
+        time_s = flown.get("mission_time_s", 0.0)
+        share = min(time_s / row.duration_s, 1.0) if row.duration_s else 0.0
+        return MissionView(
+            **fields,
+            started_at=moment(row.started_at),
+            ended_at=moment(row.ended_at) if row.ended_at else None,
+            duration_s=row.duration_s,
+            mission_time_s=time_s,
+            progress=1.0 if row.status == "completed" else round(share, 3),
+            closest_approach=flown.get("closest_approach"),
+            max_tracking_error_m=flown.get("max_tracking_error_m", 0.0),
+        )
+
+    def events(self, row: MissionRow, most: int) -> list[AuditEntry]:
+        query = sa.select(AuditRow).where(AuditRow.subject.in_([row.id, row.plan_id]))
+        with self._store.read() as session:
+            newest = session.scalars(query.order_by(AuditRow.number.desc()).limit(most)).all()
+        return [audit_view(entry) for entry in reversed(newest)]
+
+    def flown(self, row: MissionRow) -> dict[str, list[TrackPoint]]:
+        self.save_tracks()
+        self._backlog.drain(2.0)
+        tracks: dict[str, list[TrackPoint]] = {vehicle: [] for vehicle in row.vehicles}
+        query = sa.select(TrackRow.points).where(TrackRow.mission_id == row.id)
+        with self._store.read() as session:
+            for chunk in session.scalars(query.order_by(TrackRow.number)):
+                for vehicle, points in chunk.items():
+                    tracks[vehicle] += map(tuple, points)
+        return tracks
+
+    def _save_track(self, live: LiveMission) -> None:
+        points, figures = live.recording.take_unsaved(), live.recording.figures()
+        this = sa.update(MissionRow).where(MissionRow.id == live.row.id)
+
+        def write(session: Session) -> None:
+            session.add(TrackRow(mission_id=live.row.id, points=points))
+            session.execute(this.values(flown=figures))
+
+        if points:
+            self._backlog.add(write)
+
+    def _write_ending(self, row: MissionRow, by: str, session: Session) -> None:
+        # A station that took over meanwhile has marked it failed, and that stands.
+        this = sa.update(MissionRow).where(MissionRow.id == row.id, MissionRow.status == "flying")
+        ending = this.values(status=row.status, reason=row.reason, ended_at=row.ended_at)
+        if session.scalar(ending.returning(MissionRow.id)):
+            action = f"mission.{row.status}"
+            audit.record(self._store, by, action, row.id, row.reason, at=row.ended_at)
+            self._store.after_commit(self._revision.advance)
+
+    def _forget(self, mission_id: str, session: Session) -> None:
+        if live := self._live.get(mission_id):
+            this = sa.update(MissionRow).where(MissionRow.id == mission_id)
+            session.execute(this.values(flown=live.recording.figures()))
+            self._store.after_commit(lambda: self._live.pop(mission_id, None))

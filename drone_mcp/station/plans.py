@@ -1,0 +1,209 @@
+"""Plans from proposal to decision. Each method joins the open write, if there is one."""
+
+import hmac
+import json
+from dataclasses import asdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from drone_mcp.planning.preview import Preview
+from drone_mcp.refusal import Refusal
+from drone_mcp.station import audit
+from drone_mcp.station.auth.principal import ANYONE, Principal
+from drone_mcp.station.jobs import Draft
+from drone_mcp.station.revision import Revision
+from drone_mcp.station.schemas import PlanView
+from drone_mcp.station.secret import new_approval_code, new_id, redact, sha256
+from drone_mcp.station.store import Store
+from drone_mcp.station.tables import PlanRow
+from drone_mcp.station.views import moment
+
+OPEN = ("pending_approval", "conflicted", "approved")
+UNDECIDED_LIFETIME_S = 3600.0
+APPROVAL_LIFETIME_S = 600.0
+_IS_OPEN = PlanRow.status.in_(OPEN)
+_NEXT_STEP = {
+    "pending_approval": "A person must approve it first, at its review_url.",
+    "conflicted": "Mend what its preview reports, and propose it again.",
+    "approved": "Dispatch it, or reject it.",
+    "rejected": "Read its reason, and propose a new plan.",
+    "dispatched": "It has had its one flight. Look at its mission, or propose a new plan.",
+    "expired": "Propose it again.",
+}
+
+
+class Plans:
+    def __init__(self, store: Store, revision: Revision, base_url: str, most_open: int) -> None:
+        self._store = store
+        self._revision = revision
+        self._base_url = base_url
+        self._most_open = most_open
+
+    def get(self, plan_id: str, *options: Any) -> PlanRow:
+        with self._store.read() as session:
+            row = session.scalar(sa.select(PlanRow).where(PlanRow.id == plan_id).options(*options))
+        if row is None:
+            # The id is not repeated: a caller who mixed up the arguments sent a code here.
+            raise Refusal("unknown_plan", "No plan has this id.", "Use the id of a proposed plan.")
+        return row
+
+    def stored_plan(self, plan_id: str) -> str:
+        with self._store.read() as session:
+            return session.scalars(sa.select(PlanRow.plan).where(PlanRow.id == plan_id)).one()
+
+    def open(self, *conditions: sa.ColumnElement[bool]) -> list[PlanRow]:
+        """The oldest first."""
+        query = sa.select(PlanRow).where(_IS_OPEN, PlanRow.expires_at > self._store.clock())
+        with self._store.read() as session:
+            return list(session.scalars(query.where(*conditions).order_by(PlanRow.number)))
+
+    def status(self, row: PlanRow) -> str:
+        """A plan expires on the second, whether or not that has been written down yet."""
+        lapsed = row.status in OPEN and row.expires_at <= self._store.clock()
+        return "expired" if lapsed else row.status
+
+    def status_column(self) -> sa.ColumnElement[str]:
+        lapsed = _IS_OPEN & (PlanRow.expires_at <= self._store.clock())
+        return sa.case((lapsed, "expired"), else_=PlanRow.status)
+
+    def require(self, row: PlanRow, wanted: tuple[str, ...], code: str) -> None:
+        status = self.status(row)
+        if status not in wanted:
+            raise Refusal(code, f"Plan {row.id} is {status}.", _NEXT_STEP[status])
+
+    def add(self, kind: str, draft: Draft, proposer: Principal) -> PlanRow:
+        now = self._store.clock()
+        row = PlanRow(
+            id=new_id("plan"),
+            kind=kind,
+            status="pending_approval" if draft.clear else "conflicted",
+            proposer=proposer.name,
+            owner=proposer.owner,
+            created_at=now,
+            expires_at=now + UNDECIDED_LIFETIME_S,
+            **_columns(draft),
+        )
+        with self._store.write() as session:
+            self._make_room(proposer.name)
+            session.add(row)
+            detail = f"{row.status}: {kind} for {', '.join(row.vehicles)}, digest {row.digest}"
+            self._record(proposer.name, "proposed", row, detail)
+        return row
+
+    def approve(
+        self, plan_id: str, approver: Principal, basis: str, seen_digest: str | None = None
+    ) -> tuple[PlanRow, str]:
+        """Returns the code, which exists nowhere else."""
+        with self._store.write():
+            row = self.get(plan_id)
+            self.require(row, ("pending_approval",), "plan_not_pending")
+            if approver.name == row.proposer and approver != ANYONE:
+                raise Refusal(
+                    "own_plan", "Nobody approves their own plan.", "Ask another operator."
+                )
+            if row.basis != basis or seen_digest not in (None, row.digest):
+                raise Refusal(
+                    "plan_changed",
+                    "The fence has changed since this preview was shown.",
+                    "Look at the plan again, then approve it.",
+                )
+            code = new_approval_code()
+            row.status, row.decided_by, row.reason = "approved", approver.name, ""
+            row.code_sha256, row.approved_digest = sha256(code), row.digest
+            row.expires_at = self._store.clock() + APPROVAL_LIFETIME_S
+            self._record(approver.name, "approved", row, f"digest {row.digest}")
+        return row, code
+
+    def require_code(self, row: PlanRow, code: str) -> None:
+        if not hmac.compare_digest(sha256(code), row.code_sha256):
+            raise Refusal(
+                "wrong_code",
+                f"That is not the approval code of plan {row.id}.",
+                "Ask the person who approved it for the code.",
+            )
+
+    def reject(self, plan_id: str, by: str, reason: str = "") -> PlanRow:
+        with self._store.write():
+            row = self.get(plan_id)
+            self.require(row, OPEN, "plan_closed")
+            row.decided_by = by
+            self.close(row, "rejected", by, reason)
+        return row
+
+    def reject_owned(self, owner: str, reason: str, by: str = audit.STATION) -> list[str]:
+        """Rejects the open plans that were proposed with this owner's tokens."""
+        with self._store.write():
+            rows = self.open(PlanRow.owner == owner) if owner else []
+            return [self.reject(row.id, by, reason).id for row in rows]
+
+    def revise(self, plan_id: str, draft: Draft) -> None:
+        """Takes a plan's check against a new fence. An approval named the old one, so it lapses."""
+        with self._store.write():
+            row = self.get(plan_id)
+            before = self.status(row)
+            if before not in OPEN or row.basis == draft.basis:
+                return
+            for name, value in _columns(draft).items():
+                setattr(row, name, value)
+            row.status = "pending_approval" if draft.clear else "conflicted"
+            row.code_sha256 = row.approved_digest = row.decided_by = ""
+            if before == "approved":
+                row.expires_at = self._store.clock() + UNDECIDED_LIFETIME_S
+            if row.status != before:
+                row.reason = f"The fence changed while it was {before}."
+            self._record(audit.STATION, "rechecked", row, f"{row.status}, digest {row.digest}")
+
+    def expire_due(self) -> None:
+        due = sa.select(PlanRow).where(_IS_OPEN, PlanRow.expires_at <= self._store.clock())
+        with self._store.read() as session:
+            if session.scalar(due.limit(1)) is None:
+                return
+        with self._store.write() as session:
+            for row in session.scalars(due).all():
+                self.close(row, "expired", audit.STATION, f"It was {row.status} for too long.")
+
+    def close(self, row: PlanRow, status: str, by: str, reason: str) -> None:
+        """Needs an open write."""
+        row.status, row.reason, row.code_sha256 = status, redact(reason), ""
+        self._record(by, status, row, reason)
+
+    def view(self, row: PlanRow, preview: str, suggestion: str = "null") -> PlanView:
+        status = self.status(row)
+        is_open = status in OPEN
+        same = ("id", "name", "kind", "vehicles", "proposer", "decided_by", "reason", "digest")
+        return PlanView.model_validate(
+            {name: getattr(row, name) for name in same}
+            | {
+                "status": status,
+                "review_url": f"{self._base_url}/?plan={row.id}",
+                "created_at": moment(row.created_at),
+                "expires_at": moment(row.expires_at) if is_open else None,
+                "expires_in_s": round(row.expires_at - self._store.clock(), 1) if is_open else None,
+                "mission_id": row.mission_id or None,
+                "preview": Preview.model_validate_json(preview),
+                "suggestion": json.loads(suggestion),
+            }
+        )
+
+    def _make_room(self, proposer: str) -> None:
+        rows = self.open(PlanRow.proposer == proposer)
+        if len(rows) < self._most_open:
+            return
+        # Nobody can approve a conflicted plan, so dropping the oldest loses nothing.
+        if spare := next((row for row in rows if row.status == "conflicted"), None):
+            self.close(spare, "expired", audit.STATION, "It made room for a newer plan.")
+            return
+        raise Refusal(
+            "too_many_open_plans",
+            f"{proposer} has {len(rows)} open plans, and the limit is {self._most_open}.",
+            "Wait until a person has decided some, or they expire.",
+        )
+
+    def _record(self, actor: str, what: str, row: PlanRow, detail: str) -> None:
+        audit.record(self._store, actor, f"plan.{what}", row.id, detail)
+        self._store.after_commit(self._revision.advance)
+
+
+def _columns(draft: Draft) -> dict[str, Any]:
+    return {name: value for name, value in asdict(draft).items() if name != "clear"}

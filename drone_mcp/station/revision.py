@@ -1,0 +1,12 @@
+"""A mark that changes whenever a plan, a mission or the fence does."""
+
+import secrets
+
+
+class Revision:
+    def __init__(self) -> None:
+        self.advance()
+
+    def advance(self) -> None:
+        # Random, so that no value comes back after a restart.
+        self.value = secrets.token_hex(6)

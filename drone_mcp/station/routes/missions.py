@@ -1,0 +1,103 @@
+"""Missions under way and past, and an operator's own."""
+
+import json
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from fastapi import Request, Response
+from pydantic import Base64Bytes, BaseModel, Field
+from sqlalchemy.orm import undefer
+
+from drone_mcp.airspace.position import Strict
+from drone_mcp.planning.preview import Preview
+from drone_mcp.station import jobs, mission_export
+from drone_mcp.station.http.openapi import MISSION_BODY
+from drone_mcp.station.http.policy import OPERATORS, PLANNERS
+from drone_mcp.station.http.responses import answers_with, download, slowly
+from drone_mcp.station.http.router import Caller, Paging, Router, TheStation
+from drone_mcp.station.schemas import MissionRecord, MissionStatus, MissionView, Page
+from drone_mcp.station.tables import MissionRow, PlanRow
+from drone_mcp.station.views import page
+
+router = Router("/api")
+
+
+@router.post("/missions", "write", OPERATORS, openapi_extra=MISSION_BODY)
+async def fly(request: Request, station: TheStation, caller: Caller) -> MissionView:
+    """Flies an operator's own mission at once, after the checks of a preview and a dispatch."""
+    body, arrival = await request.body(), request.state.arrival
+    row = await slowly(request, lambda: station.gate.fly(body, caller, arrival))
+    return station.missions.view(row)
+
+
+class MissionFile(Strict):
+    name: str = Field(min_length=1, max_length=200, description="The file's name.")
+    content_base64: Base64Bytes = Field(description="A .plan, waypoint file, or JSON or YAML body.")
+    vehicle: str | None = Field(None, description="For a file that names none. Default: the first.")
+
+
+class FilePreview(BaseModel):
+    mission: dict[str, Any] = Field(description="To send to /api/missions or /api/mission-plans.")
+    clear: bool
+    preview: Preview
+
+
+@router.post("/mission-files", "plan", PLANNERS)
+async def preview_file(file: MissionFile, request: Request, station: TheStation) -> FilePreview:
+    """Turns a file into a mission body and previews it. Nothing is kept, and nothing flies."""
+
+    def work() -> FilePreview:
+        site = station.site
+        vehicle = site.vehicle(file.vehicle).name if file.vehicle else site.vehicles[0].name
+        body = station.gate.compute(
+            jobs.convert_file, file.content_base64, file.name, vehicle, site
+        )
+        _, draft = station.gate.draft(body)
+        preview = Preview.model_validate_json(draft.preview)
+        return FilePreview(mission=json.loads(body), clear=draft.clear, preview=preview)
+
+    return await slowly(request, work)
+
+
+@router.get("/missions")
+def list_missions(
+    station: TheStation, window: Paging, status: MissionStatus | None = None
+) -> Page[MissionView]:
+    query = sa.select(MissionRow).order_by(MissionRow.number.desc())
+    if status:
+        station.backlog.drain(0.5)  # an ending reaches the database a moment after it happens
+        query = query.where(MissionRow.status == status)
+    with station.store.read() as session:
+        return page(session, query, window.limit, window.offset, station.missions.view)
+
+
+@router.get("/missions/{id}")
+def get_mission(id: str, station: TheStation) -> MissionView:
+    row = station.missions.get(id)
+    view = station.missions.view(row)
+    view.events = station.missions.events(row, 20)
+    return view
+
+
+@router.get("/missions/{id}/record")
+def get_record(id: str, station: TheStation) -> MissionRecord:
+    """Planned times are on the mission's clock. Flown times count from the dispatch."""
+    row = station.missions.get(id)
+    plan = station.plans.get(row.plan_id, undefer(PlanRow.preview))
+    paths = Preview.model_validate_json(plan.preview).paths
+    return MissionRecord(
+        planned={path.vehicle: path.points for path in paths},
+        flown=station.missions.flown(row),
+        **dict(station.missions.view(row)) | {"events": station.missions.events(row, 2000)},
+    )
+
+
+@router.get("/missions/{id}/export", **answers_with("application/geo+json", "text/csv"))
+def export_mission(
+    id: str, station: TheStation, format: Literal["geojson", "csv"] = "geojson"
+) -> Response:
+    record, frame = get_record(id, station), station.site.frame
+    if format == "csv":
+        return download(mission_export.to_csv(record, frame), "text/csv", f"{id}.csv")
+    content = mission_export.to_geojson(record, frame)
+    return download(content, "application/geo+json", f"{id}.geojson")

@@ -1,0 +1,132 @@
+"""Proposing, reading, deciding and dispatching plans."""
+
+from typing import Annotated, Literal
+
+import sqlalchemy as sa
+from fastapi import Query, Request, Response
+from pydantic import AliasChoices, BaseModel, Field
+from sqlalchemy.orm import undefer
+
+from drone_mcp.airspace.position import Strict
+from drone_mcp.planning.formats.exporter import MEDIA_TYPES
+from drone_mcp.station import jobs
+from drone_mcp.station.http.openapi import MISSION_BODY
+from drone_mcp.station.http.policy import OPERATORS, PLANNERS
+from drone_mcp.station.http.responses import answers_with, download, slowly
+from drone_mcp.station.http.router import Caller, Paging, Router, TheStation
+from drone_mcp.station.plans import APPROVAL_LIFETIME_S, OPEN
+from drone_mcp.station.schemas import Approval, MissionView, Page, PlanStatus, PlanView
+from drone_mcp.station.tables import PlanRow
+from drone_mcp.station.views import moment, page
+
+router = Router("/api/mission-plans")
+Paths = Annotated[bool, Query(description="False gives the compact preview, under 4 kB.")]
+
+
+@router.post("", "plan", PLANNERS, openapi_extra=MISSION_BODY)
+async def propose(
+    request: Request, station: TheStation, caller: Caller, paths: Paths = True
+) -> PlanView:
+    """Previews a mission and keeps it for a person to decide. Nothing flies."""
+    body = await request.body()
+
+    def work() -> PlanView:
+        with station.metrics.preview_seconds.time():
+            return get_plan(station.gate.propose(body, caller).id, station, paths)
+
+    return await slowly(request, work)
+
+
+@router.get("")
+def list_plans(
+    station: TheStation,
+    window: Paging,
+    status: Annotated[list[PlanStatus | Literal["open"]] | None, Query()] = None,
+) -> Page[PlanView]:
+    plans, query = station.plans, sa.select(PlanRow).order_by(PlanRow.number.desc())
+    if status:
+        query = query.where(plans.status_column().in_([*status, *OPEN * ("open" in status)]))
+    with station.store.read() as session:
+        return page(
+            session, query, window.limit, window.offset, lambda row: plans.view(row, row.summary)
+        )
+
+
+@router.get("/{id}")
+def get_plan(id: str, station: TheStation, paths: Paths = True) -> PlanView:
+    wanted = [PlanRow.suggestion, PlanRow.preview] if paths else [PlanRow.suggestion]
+    row = station.plans.get(id, *map(undefer, wanted))
+    return station.plans.view(row, row.preview if paths else row.summary, row.suggestion)
+
+
+@router.get("/{id}/map", **answers_with("image/png"))
+async def get_plan_map(id: str, request: Request, station: TheStation) -> Response:
+    def work() -> bytes:
+        row, world = station.plans.get(id, undefer(PlanRow.preview)), station.gate.world()
+        reserved = [space for space in world.reservations if space.vehicle not in row.vehicles]
+        arguments = row.preview, row.name, station.site, world.fence, reserved
+        return station.gate.compute(jobs.draw, *arguments)
+
+    return Response(await slowly(request, work), media_type="image/png")
+
+
+@router.get("/{id}/export", **answers_with(*MEDIA_TYPES.values()))
+async def export_plan(
+    id: str,
+    request: Request,
+    station: TheStation,
+    format: Literal["plan", "geojson", "kml"] = "geojson",
+    vehicle: str | None = None,
+) -> Response:
+    """A QGroundControl `plan` holds one vehicle."""
+
+    def work() -> bytes:
+        stored = station.plans.get(id, undefer(PlanRow.plan)).plan
+        arguments = stored, format, vehicle, station.site, station.fence.current
+        return station.gate.compute(jobs.export, *arguments)
+
+    return download(await slowly(request, work), MEDIA_TYPES[format], f"{id}.{format}")
+
+
+class Approve(BaseModel):
+    digest: str | None = Field(None, description="Of the plan as you saw it. Another is refused.")
+
+
+@router.post("/{id}/approve", "approval", OPERATORS, secret_fields=("approval_code",))
+def approve(id: str, station: TheStation, caller: Caller, body: Approve | None = None) -> Approval:
+    row, code = station.plans.approve(id, caller, station.gate.basis, body.digest if body else None)
+    return Approval(
+        id=row.id,
+        status="approved",
+        approval_code=code,
+        expires_at=moment(row.expires_at),
+        expires_in_s=APPROVAL_LIFETIME_S,
+    )
+
+
+class Reject(Strict):
+    reason: str = Field("", max_length=2000, description="The proposer can read it.")
+
+
+@router.post("/{id}/reject", "approval", OPERATORS)
+def reject(id: str, station: TheStation, caller: Caller, body: Reject | None = None) -> PlanView:
+    row = station.plans.reject(id, caller.name, body.reason if body else "")
+    return station.plans.view(row, row.summary)
+
+
+class Dispatch(BaseModel):
+    approval_code: str = Field("", validation_alias=AliasChoices("approval_code", "approvalCode"))
+
+
+@router.post("/{id}/dispatch", "gated-write", PLANNERS)
+def dispatch(
+    id: str, request: Request, station: TheStation, caller: Caller, body: Dispatch | None = None
+) -> MissionView:
+    code = body.approval_code.strip() if body else ""
+    return station.missions.view(station.gate.dispatch(id, code, caller, request.state.arrival))
+
+
+@router.post("/{id}/dispatch-now", "write", OPERATORS)
+def dispatch_now(id: str, request: Request, station: TheStation, caller: Caller) -> MissionView:
+    """Dispatches an approved plan without its code. The clearance still goes to the proposer."""
+    return station.missions.view(station.gate.dispatch(id, None, caller, request.state.arrival))

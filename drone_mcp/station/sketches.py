@@ -1,0 +1,37 @@
+"""Keeps rviz's picture of the open plans and running missions up to date."""
+
+from drone_mcp.station.fleet import Sketch
+from drone_mcp.station.gate import Gate
+from drone_mcp.station.jobs import load_plan
+from drone_mcp.station.revision import Revision
+from drone_mcp.station.tables import PlanRow
+
+_NEWEST_PLANS = 10
+
+
+class Sketches:
+    def __init__(self, gate: Gate, revision: Revision) -> None:
+        self._gate = gate
+        self._revision = revision
+        self._shown = ""
+        self._drawn: dict[tuple[str, str], Sketch] = {}
+
+    def refresh(self) -> None:
+        revision = self._revision.value
+        if revision == self._shown:
+            return
+        self._drawn = {
+            (row.id, row.status): self._drawn.get((row.id, row.status)) or self._draw(row)
+            for row in self._gate.plans.open()[-_NEWEST_PLANS:]
+        }
+        flying = self._gate.missions.flying()
+        missions = [Sketch(m.row.id, m.row.name, "flying", m.spaces) for m in flying]
+        self._gate.fleet.show([*self._drawn.values(), *missions])
+        self._shown = revision
+
+    def _draw(self, row: PlanRow) -> Sketch:
+        plan = load_plan(self._gate.plans.stored_plan(row.id))
+        places = [conflict.position for conflict in plan.preview.conflicts]
+        places += [found.position for found in plan.preview.violations if found.position]
+        spaces = plan.reservations()
+        return Sketch(row.id, row.name, row.status, spaces, [place.point for place in places])

@@ -1,0 +1,185 @@
+"""The station's parts, put together, and its life as the active station or a standby."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from drone_mcp.airspace.site import Site
+from drone_mcp.airspace.station_settings import is_loopback
+from drone_mcp.refusal import Refusal
+from drone_mcp.station import audit
+from drone_mcp.station.auth.authenticator import Authenticator
+from drone_mcp.station.backlog import Backlog
+from drone_mcp.station.fleet import Fleet
+from drone_mcp.station.gate import Gate
+from drone_mcp.station.http.idempotency import Idempotency
+from drone_mcp.station.journal import Journal
+from drone_mcp.station.leadership import Leadership, standby_refusal
+from drone_mcp.station.live_fence import LiveFence
+from drone_mcp.station.metrics import Metrics
+from drone_mcp.station.missions import Missions
+from drone_mcp.station.plans import Plans
+from drone_mcp.station.revision import Revision
+from drone_mcp.station.sketches import Sketches
+from drone_mcp.station.stops import Stops
+from drone_mcp.station.store import Clock, DatabaseUnavailable, Store
+from drone_mcp.station.worker_process import WorkerProcess
+
+_LOCK_CHECK_S = 0.5
+_log = logging.getLogger(__name__)
+
+
+class Station:
+    def __init__(
+        self,
+        site: Site,
+        fleet: Fleet,
+        state_dir: Path | None,
+        *,
+        host: str,
+        port: int,
+        simulated: bool,
+        clock: Clock = time.time,
+        worker: WorkerProcess | None = None,
+    ) -> None:
+        """A worker that is passed in stays its owner's to close."""
+        settings = site.station
+        require_safe_auth(site, host, simulated)
+        self.site, self.fleet, self.port, self.simulated = site, fleet, port, simulated
+        self.local_url = local_url(host, port)
+        self.url = (settings.public_url or self.local_url).rstrip("/")
+        self.active = False
+        self.closing = threading.Event()  # streams end when it is set
+        self.store = store = Store(state_dir, settings, clock).prepare()
+        self._leadership = Leadership(store)
+        self._leadership.hold()  # a second station on SQLite ends here, having touched nothing
+        self.worker, self._owns_worker = worker or WorkerProcess(), worker is None
+        self.metrics, self.revision, self.backlog = Metrics(), Revision(), Backlog(store)
+        self.auth = Authenticator(store, settings)
+        self.tokens = self.auth.tokens
+        self.idempotency = Idempotency(store, self.backlog)
+        self.fence = LiveFence(store, site)
+        self.plans = Plans(store, self.revision, self.url, settings.max_open_plans)
+        self.missions = Missions(store, self.backlog, self.revision, self.metrics)
+        self.journal = Journal(
+            store,
+            self.backlog,
+            self.missions,
+            self.metrics,
+            lambda: self._leadership.held_elsewhere,
+        )
+        self.stops = Stops(fleet, self.missions, self.journal, self.metrics)
+        parts = self.tokens, self.plans, self.missions, self.fence, self._leadership, self.worker
+        self.gate = Gate(site, fleet, store, *parts)
+        # Called on becoming the active station, before any request but a stop is served.
+        self.on_activation: list[Callable[[], object]] = []
+        self._threads: list[threading.Thread] = []
+        self._schedule()
+
+    def every(self, interval_s: float, job: Callable[[], object], standby: bool = False) -> None:
+        """Runs the job on a thread of its own while the station is active. Call before `start`."""
+
+        def repeat() -> None:
+            while not self.closing.wait(interval_s):
+                try:
+                    if self.active or standby:
+                        job()
+                except DatabaseUnavailable:
+                    continue  # /healthz says so, and the next round tries again
+                except Exception:
+                    _log.exception("A periodic job failed.")
+
+        self._threads.append(threading.Thread(target=repeat, name="periodic", daemon=True))
+
+    def start(self) -> None:
+        self.store.folder.note(url=self.local_url, database_url=self.store.url)
+        self.fleet.listen(self.journal)
+        self._follow_lock()
+        if not self.active:
+            _log.warning("Another station is active for this database. This one stands by.")
+        for thread in self._threads:
+            thread.start()
+
+    def require_active(self) -> None:
+        if not self.active:
+            raise standby_refusal()
+
+    def close(self) -> None:
+        self.closing.set()
+        self.auth.close()
+        if self._owns_worker:
+            self.worker.close()
+        deadline = time.monotonic() + 1.0
+        for thread in filter(threading.Thread.is_alive, self._threads):
+            thread.join(max(deadline - time.monotonic(), 0.0))
+        self.missions.save_tracks()
+        self.backlog.close()
+        self._leadership.release()
+        self.store.close()
+
+    def _schedule(self) -> None:
+        self.every(_LOCK_CHECK_S, self._follow_lock, standby=True)
+        self.every(1.0, self.plans.expire_due)
+        self.every(2.0, self.missions.save_tracks, standby=True)
+        self.every(0.5, Sketches(self.gate, self.revision).refresh)
+        self.every(60.0, self.idempotency.prune)
+        self.every(2.0, self.gate.recheck_open_plans)  # those that a restart left unchecked
+        gauge = self.metrics.gauge
+        gauge("active", "1 for the active station, 0 for a standby.", lambda: self.active)
+        gauge("missions_flying", "Missions under way.", lambda: len(self.missions.flying()))
+        gauge("unwritten_records", "Waiting for the database.", lambda: len(self.backlog))
+        vehicles = self.fleet.vehicles
+        gauge("vehicles_ready", "Ready to fly.", lambda: sum(v.ready for v in vehicles()))
+        gauge("vehicles_airborne", "Or unknown.", lambda: sum(v.airborne for v in vehicles()))
+
+    def _follow_lock(self) -> None:
+        held = self._leadership.hold()
+        if held and not self.active:
+            self._activate()
+        elif self.active and not held:
+            self._step_down()
+
+    def _activate(self) -> None:
+        with self.store.write() as session:
+            self._leadership.begin_term(session)
+            audit.record(self.store, audit.STATION, "station.active", detail=self.local_url)
+            self.missions.fail_orphans(session)
+            self.fence.load(session)
+        self.idempotency.load()
+        self.fleet.set_fence(self.fence.current)
+        for callback in self.on_activation:
+            callback()
+        self.revision.advance()
+        self.active = True
+
+    def _step_down(self) -> None:
+        """A standby may be taking over, and it will count these missions as failed."""
+        self.active = False
+        reason = "The station lost its database lock."
+        _log.warning("%s It stands by, and holds its missions.", reason)
+        flying = self.missions.flying()
+        for mission in flying:
+            self.missions.end(mission.row.id, "failed", reason)
+        if vehicles := [vehicle for mission in flying for vehicle in mission.row.vehicles]:
+            self.stops.stop(vehicles, "hold", audit.STATION, reason)
+
+
+def require_safe_auth(site: Site, host: str, simulated: bool) -> None:
+    settings = site.station
+    if settings.auth == "open" and not (
+        simulated and is_loopback(host) and not settings.public_url
+    ):
+        raise Refusal(
+            "open_mode_refused",
+            "`auth: open` identifies nobody, so it runs only on loopback, with no public_url, "
+            "and with simulated vehicles.",
+            "Set station.auth to enforced in the site file.",
+        )
+
+
+def local_url(host: str, port: int) -> str:
+    """Where programs on this machine reach a station that listens on this address."""
+    host = {"0.0.0.0": "127.0.0.1", "localhost": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

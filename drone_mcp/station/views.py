@@ -1,0 +1,40 @@
+"""From rows and values to what the API answers."""
+
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from drone_mcp.airspace.zone import Zone
+from drone_mcp.station.schemas import AuditEntry, Page, ZoneView
+from drone_mcp.station.tables import AuditRow
+
+View = TypeVar("View")
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def page(
+    session: Session, query: sa.Select[Any], limit: int, offset: int, view: Callable[[Any], View]
+) -> Page[View]:
+    total = session.scalar(sa.select(sa.func.count()).select_from(query.order_by(None).subquery()))
+    rows = session.scalars(query.limit(limit).offset(offset))
+    return Page(items=[view(row) for row in rows], total=total or 0, limit=limit, offset=offset)
+
+
+def zone_view(zone: Zone) -> ZoneView:
+    return ZoneView(**zone.to_json(), area_m2=round(zone.area_m2, 1))
+
+
+def audit_view(row: AuditRow) -> AuditEntry:
+    fields = {name: getattr(row, name) for name in AuditEntry.model_fields}
+    return AuditEntry(**fields | {"at": moment(row.at)})
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
