@@ -92,8 +92,10 @@ def _assumptions(envelope: Envelope, state: VehicleState, world: World) -> list[
     vehicle, volume = envelope.vehicle, envelope.volume
     who = "The proposing agent" if envelope.source == "agent" else "The site's own ROS nodes"
     assumptions = [
-        f"{who} may steer {vehicle} anywhere in this volume, at up to {envelope.speed_mps:g} m/s, "
-        f"for {envelope.duration_s:g} s with no further approval. Then it lands inside it."
+        (
+            f"{who} may steer {vehicle} anywhere in this volume, at up to {envelope.speed_mps:g} "
+            f"m/s, for {envelope.duration_s:g} s with no further approval. Then it lands inside it."
+        )
     ]
     overlapped = [
         f"'{zone.name}'"
@@ -117,7 +119,9 @@ def _assumptions(envelope: Envelope, state: VehicleState, world: World) -> list[
         assumptions.append(f"Battery unknown, and counted as {UNKNOWN_BATTERY:.0%}.")
     return [
         *assumptions,
-        f"It stays {least_margin(world.limits):.1f} m or more from the edges and the ceiling, and "
-        "slows near them. The distance is the most that it could fly.",
+        (
+            f"It stays {least_margin(world.limits):.1f} m or more from the edges and the ceiling, "
+            "and slows near them. The distance is the most that it could fly."
+        ),
         "The ground is flat, and nothing stands in the way but what the fence shows.",
     ]

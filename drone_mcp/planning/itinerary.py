@@ -100,18 +100,24 @@ def check_height(alt_m: float, limits: Limits) -> None:
         )
 
 
-def flight_body(itinerary: Itinerary, world: World) -> dict[str, Any]:
-    """The entry of a route's `flights` that gives this itinerary again."""
-    waypoints = []
-    for (east_m, north_m, alt_m), speed_mps, hold_s in itinerary.stops:
-        waypoint = {"east_m": east_m, "north_m": north_m, "alt_m": alt_m}
-        waypoint |= {"hold_s": hold_s} if hold_s else {}
-        waypoint |= {"speed_mps": speed_mps} if speed_mps != itinerary.speed_mps else {}
-        waypoints.append(waypoint)
+def flight_body(itinerary: Itinerary, world: World, geodetic: bool = False) -> dict[str, Any]:
+    """The entry of a route's `flights` that gives this itinerary again, to a millimetre."""
+
+    def position(point: Vec) -> dict[str, float]:
+        east_m, north_m, alt_m = (round(x, 3) for x in point)
+        if geodetic:
+            lat, lon = world.frame.to_lat_lon(point[0], point[1])
+            return {"lat": round(lat, 8), "lon": round(lon, 8), "alt_m": alt_m}
+        return {"east_m": east_m, "north_m": north_m, "alt_m": alt_m}
+
+    waypoints = [
+        position(point)
+        | ({"hold_s": round(hold_s, 3)} if hold_s else {})
+        | ({"speed_mps": speed_mps} if speed_mps != itinerary.speed_mps else {})
+        for point, speed_mps, hold_s in itinerary.stops
+    ]
     body: dict[str, Any] = {"vehicle": itinerary.vehicle, "speed_mps": itinerary.speed_mps}
     body |= {"delay_s": itinerary.delay_s} if itinerary.delay_s else {}
     if itinerary.state is not world.vehicles.get(itinerary.vehicle):
-        body["start"] = dict(
-            zip(("east_m", "north_m", "alt_m"), itinerary.state.start, strict=True)
-        )
+        body["start"] = position(itinerary.state.start)
     return {**body, "finish": itinerary.finish, "waypoints": waypoints}

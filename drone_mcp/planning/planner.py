@@ -1,11 +1,14 @@
 """The one planner behind every preview and every flight."""
 
+from dataclasses import replace
+
 from drone_mcp.planning.envelope_plan import envelope_time_aloft, plan_envelope
-from drone_mcp.planning.itinerary import itineraries_of
-from drone_mcp.planning.mission import EnvelopeMission, Mission, Route
+from drone_mcp.planning.mission import EnvelopeMission, Mission
+from drone_mcp.planning.patterns.compile import compile_mission
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.preview import Conflict, Violation
 from drone_mcp.planning.route_plan import plan_route
+from drone_mcp.planning.suggestion import find_suggestion
 from drone_mcp.planning.traffic import Traffic
 from drone_mcp.planning.violations import (
     at_start,
@@ -17,16 +20,17 @@ from drone_mcp.planning.violations import (
     time_aloft,
 )
 from drone_mcp.planning.world import World
-from drone_mcp.refusal import Refusal
 
 
 def make_plan(mission: Mission, world: World, suggest: bool = True) -> Plan:
     """Raises Refusal for a mission that makes no sense. Any other gets a plan, clear or not."""
     if isinstance(mission, EnvelopeMission):
         return plan_envelope(mission, world)
-    if not isinstance(mission, Route):
-        raise Refusal("invalid_mission", f"Cannot plan a {mission.kind} yet.", "Send a route.")
-    return plan_route(mission.name, itineraries_of(mission, world), mission.notes, world)
+    itineraries, notes = compile_mission(mission, world)
+    plan = plan_route(mission.name, itineraries, notes, world)
+    if suggest and not plan.preview.clear:
+        return replace(plan, suggestion=find_suggestion(mission, itineraries, plan.preview, world))
+    return plan
 
 
 def recheck(plan: Plan, world: World, starts: bool = True) -> list[Violation]:

@@ -149,9 +149,13 @@ def _assumptions(sorties: Sequence[Sortie], world: World) -> list[str]:
         *(f"{what}: {listed(names)}." for what, names in particular.items() if names),
         *([] if world.fence.zones else ["There is no fence."]),
         "The ground is flat, and nothing stands in the way but what the fence shows.",
-        f"Vehicles keep {limits.separation_m:g} m apart, plus {limits.tolerance_m:g} m and "
-        f"{limits.tolerance_s:g} s of speed each. Take-offs and landings reserve whole columns.",
-        f"All climb together, and stop at each waypoint. The {HANDOVER_ALT_M:g} m nearest the "
-        f"ground take {LIFT_S:g} s up and {TOUCHDOWN_S:g} s down, or the clock waits.",
-        f"Battery use is time over endurance, in still air, with {limits.battery_reserve:.0%} kept.",
+        (
+            f"Vehicles keep {limits.separation_m:g} m apart, plus {limits.tolerance_m:g} m and "
+            f"{limits.tolerance_s:g} s of speed each. Take-offs and landings reserve whole columns."
+        ),
+        (
+            f"All climb together, and stop at each waypoint. The {HANDOVER_ALT_M:g} m nearest the "
+            f"ground take {LIFT_S:g} s up and {TOUCHDOWN_S:g} s down, or the clock waits."
+        ),
+        f"Battery use is time over endurance, in still air. {limits.battery_reserve:.0%} is kept.",
     ]

@@ -48,6 +48,26 @@ def find_route(
     return roomy if roomy and (not tight or _worth_it(roomy, tight)) else tight
 
 
+def free_space(
+    alt_m: float,
+    margin_m: float,
+    slack_m: float,
+    fence: Fence,
+    limits: Limits,
+    obstacles: Sequence[Reservation],
+) -> BaseGeometry:
+    """The ground plan that is margin_m inside the fence, and clear of obstacles, at this height.
+
+    It gives away about slack_m all round, for fewer corners.
+    """
+    band_m = limits.tolerance(CREEP_MPS)
+    touched = [s for s in fence.slabs if s.low_m <= alt_m + band_m and s.high_m >= alt_m - band_m]
+    free = _inner(tuple(slab.allowed for slab in touched), margin_m, slack_m)
+    apart_m = limits.separation_m + limits.tolerance(limits.cruise_speed_mps)
+    shadows = [_shadow(obstacle, alt_m, apart_m, slack_m) for obstacle in obstacles]
+    return free.difference(shapely.union_all(shadows)) if shadows else free
+
+
 def _worth_it(roomy: list[Vec], tight: list[Vec]) -> bool:
     roomy_m, tight_m = (sum(map(math.dist, way, way[1:])) for way in (roomy, tight))
     return roomy_m <= _ROOMY_FACTOR * tight_m + _ROOMY_EXTRA_M
@@ -78,13 +98,7 @@ class _Air:
 
     def search(self, start: Vec, goal: Vec, margin_m: float, slack_m: float) -> list[Vec] | None:
         alt_m = start[2]
-        band_m = self._limits.tolerance(CREEP_MPS)
-        slabs = self._fence.slabs
-        touched = [s for s in slabs if s.low_m <= alt_m + band_m and s.high_m >= alt_m - band_m]
-        free = _inner(tuple(slab.allowed for slab in touched), margin_m, slack_m)
-        shadows = [_shadow(o, alt_m, self._apart_m, slack_m) for o in self._obstacles]
-        if shadows:
-            free = free.difference(shapely.union_all(shadows))
+        free = free_space(alt_m, margin_m, slack_m, self._fence, self._limits, self._obstacles)
         parts = [part for part in shapely.get_parts(free) if part.area > 0]
         ends = shapely.points([start[:2], goal[:2]])
         # An end may lie in the margin, from where it steps out to the nearest free place.

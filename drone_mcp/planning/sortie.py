@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, at_height
 from drone_mcp.planning.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S, Flight
 from drone_mcp.planning.itinerary import Itinerary
@@ -60,8 +61,11 @@ def route_at(
     speed_mps: float, start: Vec, goal: Vec, world: World, obstacles: Sequence[Reservation]
 ) -> list[Vec] | None:
     """`find_route`, with the room that this speed needs."""
-    limits = world.limits.model_copy(update={"cruise_speed_mps": speed_mps})
-    return find_route(start, goal, world.fence, limits, obstacles)
+    return find_route(start, goal, world.fence, cruising_at(speed_mps, world.limits), obstacles)
+
+
+def cruising_at(speed_mps: float, limits: Limits) -> Limits:
+    return limits.model_copy(update={"cruise_speed_mps": speed_mps})
 
 
 def ease_columns(itineraries: Sequence[Itinerary], world: World) -> list[Itinerary]:

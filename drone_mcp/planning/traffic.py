@@ -1,4 +1,4 @@
-"""A plan against the space of other missions, envelopes and idle vehicles, where time is no help."""
+"""A plan against the space of other missions, envelopes and idle vehicles: time is no help."""
 
 import math
 from collections.abc import Iterator, Sequence

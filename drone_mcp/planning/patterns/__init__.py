@@ -1,0 +1,1 @@
+"""Surveys, orbits and formations, each of which compiles to a route."""

@@ -1,0 +1,174 @@
+"""A pattern's vehicles: who takes which part, and how each gets there and home again."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from drone_mcp.airspace.vectors import ZERO, Vec, at_height
+from drone_mcp.planning.itinerary import (
+    Itinerary,
+    Stop,
+    check_distinct,
+    checked_speed,
+    parked_under,
+)
+from drone_mcp.planning.legs import free_leg, least_margin, safe_leg
+from drone_mcp.planning.mission import MAX_MISSION_WAYPOINTS, MAX_WAYPOINTS, Pattern
+from drone_mcp.planning.sortie import fly_alone, route_at
+from drone_mcp.planning.stagger import layer_cost, layer_height, stagger
+from drone_mcp.planning.world import World
+from drone_mcp.refusal import Refusal
+
+Part = Sequence[Stop]  # what one vehicle flies of the pattern itself
+
+
+class Crew:
+    def __init__(self, pattern: Pattern, world: World) -> None:
+        check_distinct(pattern.vehicles)
+        for stranger in sorted(pattern.starts.keys() - set(pattern.vehicles)):
+            raise Refusal(
+                "invalid_mission",
+                f"starts: {stranger[:64]!r} is not one of the mission's vehicles.",
+                "Remove it, or add it to vehicles.",
+            )
+        self.world, self.finish = world, pattern.finish
+        self.states = {v: world.state(v, pattern.starts.get(v)) for v in pattern.vehicles}
+        self.speed_mps = checked_speed(pattern.speed_mps, world.limits)
+        self.obstacles = world.obstacles(self.states)
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @property
+    def starts(self) -> list[Vec]:
+        return [state.start for state in self.states.values() if state]
+
+    def check_size(self, stops_each: float, remedy: str) -> None:
+        most = min(MAX_WAYPOINTS, MAX_MISSION_WAYPOINTS // len(self))
+        if stops_each > most:
+            raise Refusal(
+                "too_large",
+                f"The pattern takes {stops_each:,.0f} waypoints a vehicle; the limit is {most:,}.",
+                remedy,
+            )
+
+    def assign(self, parts: Sequence[Part], first_leads: bool = False) -> dict[str, Part]:
+        """The least sum of squared distances, whose straight ways seldom meet."""
+        from scipy.optimize import linear_sum_assignment
+
+        cost = np.zeros((len(self), len(self)))
+        for row, state in enumerate(self.states.values()):
+            if state:
+                cost[row] = [math.dist(state.start, part[0].point) ** 2 for part in parts]
+        fixed = int(first_leads)
+        chosen = [*range(fixed), *(linear_sum_assignment(cost[fixed:, fixed:])[1] + fixed)]
+        return {vehicle: parts[index] for vehicle, index in zip(self.states, chosen, strict=True)}
+
+    def way(self, start: Vec, goal: Vec) -> list[Stop]:
+        """A level way round what is closed. Without one it is straight, and the preview objects."""
+        corners = route_at(self.speed_mps, start, goal, self.world, self.obstacles)
+        return [Stop(corner, self.speed_mps) for corner in (corners or [start, goal])[1:]]
+
+    def each_alone(self, parts: dict[str, Part]) -> list[Itinerary]:
+        """Each flies its part at its own time, and only the ways there and back use layers."""
+
+        def choices(one: Itinerary) -> Iterator[tuple[float, Itinerary]]:
+            part = parts[one.vehicle]
+            for cost, rise_m in self._layers(part[0].point):
+                stops = [*self._approach(one, part[0], rise_m), *part[1:]]
+                if rise_m and one.finish == "return":
+                    stops.append(self._above(part[-1], rise_m))
+                yield cost, replace(one, stops=tuple(stops))
+
+        plain = [next(choices(self._itinerary(name, part)))[1] for name, part in parts.items()]
+        return stagger(plain, choices, self.world, self.obstacles) or plain
+
+    def in_step(self, parts: dict[str, Part]) -> list[Itinerary]:
+        """All gather at their first stops, leave each stop together, and then go home in turn."""
+        gathered = self._gather(parts)
+        flown = [list(one.stops) for one in gathered]
+        sorties = [fly_alone(one, self.world, self.obstacles) for one in gathered]
+        _wait_for_last(flown, [s.flight.trajectory.duration_s - s.up_s for s in sorties])
+        for before, stops in itertools.pairwise(zip(*parts.values(), strict=True)):
+            for own, stop in zip(flown, stops, strict=True):
+                own.append(stop)
+            _wait_for_last(
+                flown, [self._leg_time(a, b) for a, b in zip(before, stops, strict=True)]
+            )
+        ones = [
+            replace(one, stops=tuple(own), finish=self.finish)
+            for one, own in zip(gathered, flown, strict=True)
+        ]
+        return self._disperse(ones) if self.finish == "return" else ones
+
+    def _gather(self, parts: dict[str, Part]) -> list[Itinerary]:
+        def choices(one: Itinerary) -> Iterator[tuple[float, Itinerary]]:
+            first = parts[one.vehicle][0]
+            for cost, rise_m in self._layers(first.point):
+                yield cost, replace(one, stops=self._approach(one, first, rise_m), finish="hold")
+
+        plain = [next(choices(self._itinerary(name, part)))[1] for name, part in parts.items()]
+        # Those with far to go are settled first, while the places on their way are still empty.
+        order = sorted(plain, key=lambda one: -math.dist(one.state.start, one.stops[-1].point))
+        settled = stagger(order, choices, self.world, self.obstacles, flies_on=True) or plain
+        return sorted(settled, key=lambda one: list(parts).index(one.vehicle))
+
+    def _disperse(self, ones: list[Itinerary]) -> list[Itinerary]:
+        """The way home is staggered as a mission of its own, which starts in the air."""
+
+        def choices(one: Itinerary) -> Iterator[tuple[float, Itinerary]]:
+            for cost, rise_m in self._layers(one.state.position):
+                yield cost, replace(one, stops=(self._above(one.stops[0], rise_m),))
+
+        leaving = []
+        for one in ones:
+            end = one.stops[-1].point
+            state = replace(one.state, position=end, velocity=ZERO, airborne=True)
+            leaving.append(replace(one, state=state, stops=(Stop(end, one.speed_mps),), delay_s=0))
+        settled = stagger(leaving, choices, self.world, self.obstacles) or leaving
+        return [
+            replace(one, stops=(*one.stops[:-1], _held(one.stops[-1], home.delay_s), *home.stops))
+            for one, home in zip(ones, settled, strict=True)
+        ]
+
+    def _itinerary(self, vehicle: str, part: Part) -> Itinerary:
+        state = self.states[vehicle] or parked_under(part[0].point)
+        return Itinerary(vehicle, state, tuple(part), self.speed_mps, self.finish)
+
+    def _layers(self, base: Vec) -> Iterator[tuple[float, float]]:
+        """The cost and the rise of the pattern's own height, and of each layer above it."""
+        limits = self.world.limits
+        room_m = self.world.fence.ceiling_m - least_margin(limits) - base[2]
+        for layer in range(min(len(self), 12)):
+            rise_m = layer * layer_height(self.speed_mps, limits)
+            if layer == 0 or rise_m < room_m:
+                yield layer_cost(rise_m), rise_m
+
+    def _approach(self, one: Itinerary, first: Stop, rise_m: float) -> tuple[Stop, ...]:
+        goal = self._above(first, rise_m).point
+        start = at_height(one.state.start, goal[2])
+        level = [Stop(start, self.speed_mps)] if one.state.airborne else []
+        way = self.way(start, goal)
+        return (*level, *(way if rise_m else way[:-1]), first._replace(speed_mps=self.speed_mps))
+
+    def _above(self, stop: Stop, rise_m: float) -> Stop:
+        return Stop(at_height(stop.point, stop.point[2] + rise_m), self.speed_mps)
+
+    def _leg_time(self, a: Stop, b: Stop) -> float:
+        fence, limits = self.world.fence, self.world.limits
+        pieces = safe_leg(a.point, b.point, b.speed_mps, fence, limits)
+        pieces = pieces or free_leg(a.point, b.point, b.speed_mps, limits)
+        return sum(piece.duration_s for piece in pieces)
+
+
+def _wait_for_last(flown: list[list[Stop]], times_s: list[float]) -> None:
+    last_s = max(times_s)
+    for own, time_s in zip(flown, times_s, strict=True):
+        own[-1] = _held(own[-1], last_s - time_s)
+
+
+def _held(stop: Stop, longer_s: float) -> Stop:
+    return stop._replace(hold_s=stop.hold_s + longer_s) if longer_s > 1e-6 else stop

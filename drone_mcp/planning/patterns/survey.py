@@ -1,0 +1,179 @@
+"""Parallel lines over an area, shared between vehicles."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely.affinity import rotate
+from shapely.geometry.base import BaseGeometry
+
+from drone_mcp.airspace.frame import heading_to_yaw, yaw_to_heading
+from drone_mcp.airspace.zone_spec import valid_polygon
+from drone_mcp.planning.itinerary import Itinerary, Stop, check_height
+from drone_mcp.planning.legs import least_margin
+from drone_mcp.planning.mission import Survey
+from drone_mcp.planning.patterns.crew import Crew
+from drone_mcp.planning.routing import free_space
+from drone_mcp.planning.sortie import cruising_at
+from drone_mcp.refusal import Refusal
+
+Point = tuple[float, float]
+Line = tuple[Point, Point]
+Span = tuple[float, float, float]  # turned so that lines run east: north, west end, east end
+
+MAX_LINES = 2_000
+_SHORTEST_LINE_M = 0.2
+_EDGE_SLACK_M = 0.4
+
+
+def compile_survey(survey: Survey, crew: Crew) -> tuple[list[Itinerary], list[str]]:
+    world = crew.world
+    check_height(survey.alt_m, world.limits)
+    rings = [[p.east_north(world.frame) for p in ring] for ring in (survey.area, *survey.holes)]
+    area = valid_polygon(rings, "area")
+    camera = survey.camera
+    spacing_m = camera.footprint_m * (1 - camera.overlap) if camera else survey.spacing_m or 0.0
+    yaw = _along(area) if survey.heading_deg is None else heading_to_yaw(survey.heading_deg)
+
+    limits = cruising_at(crew.speed_mps, world.limits)
+    margin_m = max(limits.tolerance(crew.speed_mps), least_margin(limits))
+    free = free_space(survey.alt_m, margin_m, _EDGE_SLACK_M, world.fence, limits, crew.obstacles)
+    flyable = area.intersection(free)
+    rows = _spans(flyable, yaw, spacing_m)
+    if not rows:
+        # None of it may be flown. Planning all of it lets the preview say why.
+        flyable, rows = area, _spans(area, yaw, spacing_m)
+    if not rows:
+        raise Refusal(
+            "invalid_mission",
+            f"The area, of {area.area:.2g} m², is too small for a line.",
+            "Give a larger area or a smaller spacing.",
+        )
+    lines = _sweep(_cells(rows), yaw, (crew.starts or [(*rings[0][0], 0.0)])[0][:2])
+    # Stopping and starting again costs as much time as this much more line.
+    stop_m = crew.speed_mps**2 / limits.acceleration_mps2
+    shares = _shares(lines, len(crew), spacing_m + 2 * stop_m)
+    parts = [_stops(share, survey.alt_m, crew) for share in shares]
+    crew.check_size(max(map(len, parts)), "Widen the spacing, or split the area.")
+
+    notes = [
+        (
+            f"The survey covers {flyable.area:,.0f} m² with {len(lines)} lines, {spacing_m:.3g} m "
+            f"apart, on a heading of {yaw_to_heading(yaw) % 180:.0f} degrees."
+        )
+    ]
+    if (missed_m2 := area.area - flyable.area) > 1.0:
+        notes.insert(
+            0,
+            f"{missed_m2:,.0f} m² ({missed_m2 / area.area:.0%}) of the area is NOT surveyed: it is "
+            "outside the fence, in a keep-out zone or reserved space, or too near one.",
+        )
+    return crew.each_alone(crew.assign(parts)), notes
+
+
+def _along(area: BaseGeometry) -> float:
+    """The direction across which the area is narrowest, which takes the fewest lines."""
+    corners = shapely.get_coordinates(area.convex_hull.simplify(math.sqrt(area.area) / 1000))
+    edges = np.diff(corners, axis=0)
+    yaws = np.arctan2(edges[:, 1], edges[:, 0])
+    widths = np.ptp(corners @ np.array([-np.sin(yaws), np.cos(yaws)]), axis=0)
+    return float(yaws[widths.argmin()])
+
+
+def _spans(area: BaseGeometry, yaw: float, spacing_m: float) -> list[list[Span]]:
+    """For each line that meets the area, its pieces inside from west to east."""
+    if area.area == 0:
+        return []
+    turned = rotate(area, -yaw, origin=(0, 0), use_radians=True).buffer(0)
+    west, south, east, north = turned.bounds
+    count = max(math.ceil((north - south) / spacing_m - 1e-6), 1)
+    _check_lines(count)
+    rows, total = [], 0
+    for y in (south + north) / 2 + spacing_m * (np.arange(count) - (count - 1) / 2):
+        cut = turned.intersection(shapely.LineString([(west - 1, y), (east + 1, y)]))
+        pieces = [p for p in shapely.get_parts(cut) if p.length >= _SHORTEST_LINE_M]
+        rows.append(sorted((float(y), piece.bounds[0], piece.bounds[2]) for piece in pieces))
+        _check_lines(total := total + len(pieces))
+    return rows if total else []
+
+
+def _check_lines(count: int) -> None:
+    if count > MAX_LINES:
+        raise Refusal(
+            "too_large",
+            f"The survey takes {count:,} lines or more; the limit is {MAX_LINES:,}.",
+            "Widen the spacing, or split the area.",
+        )
+
+
+def _cells(rows: list[list[Span]]) -> list[list[Span]]:
+    """Runs of lines that can be flown to and fro. A run ends where the area forks or joins."""
+
+    def touching(span: Span, row: list[Span]) -> list[Span]:
+        return [other for other in row if other[1] < span[2] and span[1] < other[2]]
+
+    cells: list[list[Span]] = []
+    cell_of: dict[Span, list[Span]] = {}
+    for before, row in itertools.pairwise([[], *rows]):
+        for span in row:
+            below = touching(span, before)
+            if len(below) == 1 and len(touching(below[0], row)) == 1:
+                cell_of[span] = cell_of[below[0]]
+            else:
+                cell_of[span] = []
+                cells.append(cell_of[span])
+            cell_of[span].append(span)
+    return cells
+
+
+def _sweep(cells: list[list[Span]], yaw: float, start: Point) -> list[Line]:
+    """All lines in flying order: always on to the nearest corner of a cell not yet flown."""
+    x, y = math.cos(yaw), math.sin(yaw)
+
+    def place(along: float, across: float) -> Point:
+        return along * x - across * y, along * y + across * x
+
+    corners = np.array(
+        [[place(c[end][side], c[end][0]) for end in (0, -1) for side in (1, 2)] for c in cells]
+    )
+    lines: list[Line] = []
+    for _ in cells:
+        gaps = np.linalg.norm(corners - (lines[-1][1] if lines else start), axis=2)
+        index, corner = divmod(int(gaps.argmin()), 4)
+        corners[index] = np.inf
+        for number, (across, west, east) in enumerate(cells[index][:: 1 if corner < 2 else -1]):
+            a, b = place(west, across), place(east, across)
+            lines.append((b, a) if (number + corner) % 2 else (a, b))
+    return lines
+
+
+def _shares(lines: Sequence[Line], count: int, turn_m: float) -> list[list[Line]]:
+    """Equal parts of the work, cut in the middle of a line where need be."""
+    lengths = [math.dist(*line) for line in lines]
+    each_m = (sum(lengths) + turn_m * len(lines)) / count
+    shares: list[list[Line]] = [[] for _ in range(count)]
+    done_m = 0.0
+    for (a, b), length_m in zip(lines, lengths, strict=True):
+        work_m = length_m + turn_m
+        for index, share in enumerate(shares):
+            first = max((index * each_m - done_m) / work_m, 0.0)
+            last = min(((index + 1) * each_m - done_m) / work_m, 1.0)
+            if last - first > 1e-9:
+                share.append((_between(a, b, first), _between(a, b, last)))
+        done_m += work_m
+    return shares
+
+
+def _between(a: Point, b: Point, share: float) -> Point:
+    return a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share
+
+
+def _stops(lines: Sequence[Line], alt_m: float, crew: Crew) -> list[Stop]:
+    stops: list[Stop] = []
+    for a, b in lines:
+        start, end = (*a, alt_m), (*b, alt_m)
+        stops += crew.way(stops[-1].point, start) if stops else [Stop(start, crew.speed_mps)]
+        stops.append(Stop(end, crew.speed_mps))
+    return stops

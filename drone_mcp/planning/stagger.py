@@ -1,0 +1,183 @@
+"""Delays and height layers that keep the vehicles of one mission apart.
+
+Vehicles are settled one at a time, each with the cheapest choice that is clear of those before it.
+Times count from the moment when all are up, so one vehicle's height moves no other's timing.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.planning.energy import flying_time
+from drone_mcp.planning.itinerary import Itinerary
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.planning.sortie import Sortie, ease_columns, fly_alone
+from drone_mcp.planning.tracks import (
+    COLUMN_TOP,
+    END,
+    POSITION,
+    RADIUS,
+    START,
+    Floats,
+    breaches,
+    position_at,
+    table_of,
+)
+from drone_mcp.planning.violations import time_aloft
+from drone_mcp.planning.world import World
+
+# The ways in which a vehicle may fly, cheapest first. The cost is in seconds of delay.
+Choices = Callable[[Itinerary], Iterable[tuple[float, Itinerary]]]
+
+_DELAYS_S = np.array(
+    [0, 2, 4, 6, 8, 10, 13, 16, 20, 25, 30, 40, 50, 60, 80, 100, 130, 160, 200, 250, 300, 400, 500]
+)
+_FOR_EVER_S = 1e7
+# Battery kept back for waiting until the highest of the others is up.
+_OTHERS_CLIMB_S = 60.0
+_FRESH_STARTS = 4
+# The search gives up after this much work, counted in pairs of pieces so that it repeats exactly.
+_BUDGET = 1_500_000
+_CHOICE_COST, _PIECE_COST = 400, 10
+
+
+def layer_height(speed_mps: float, limits: Limits) -> float:
+    """The whole metres between two heights at which vehicles pass each other freely."""
+    return math.floor(limits.separation_m + 2 * limits.tolerance(speed_mps)) + 1.0
+
+
+def layer_cost(change_m: float) -> float:
+    """A short wait changes less of what was asked for than another height does."""
+    return 0.0 if change_m == 0 else 45.0 + 2 * abs(change_m)
+
+
+def stagger(
+    itineraries: Sequence[Itinerary],
+    choices: Choices,
+    world: World,
+    obstacles: Sequence[Reservation],
+    flies_on: bool = False,
+) -> list[Itinerary] | None:
+    """The same vehicles, clear of each other. Earlier ones are changed less.
+
+    With `flies_on`, a final hold is only a pause, and so reserves no column.
+    """
+    search = _Search(choices, world, obstacles, flies_on)
+    order = ease_columns(itineraries, world)
+    for _ in range(_FRESH_STARTS):
+        settled, stuck = search.settle(order)
+        if stuck is None:
+            return [settled[one.vehicle] for one in itineraries]
+        if stuck is order[0] or search.budget < 0:
+            break
+        order = [stuck, *(one for one in order if one is not stuck)]
+    return None
+
+
+class _Search:
+    def __init__(
+        self, choices: Choices, world: World, obstacles: Sequence[Reservation], flies_on: bool
+    ) -> None:
+        self._choices, self._world, self._obstacles = choices, world, obstacles
+        self._flies_on = flies_on
+        self.budget = _BUDGET
+
+    def settle(self, order: Sequence[Itinerary]) -> tuple[dict[str, Itinerary], Itinerary | None]:
+        """Those that found a way, and the one that found none, if any."""
+        settled: dict[str, Itinerary] = {}
+        taken: list[Floats] = []
+        # One that is already in the air cannot pick its height, so the others leave it room.
+        hovering = {
+            one.vehicle: self._rows(fly_alone(one, self._world, ()))[:1]
+            for one in order
+            if one.state.airborne
+        }
+        for rows in hovering.values():
+            rows[:, END] = _FOR_EVER_S
+        queue, passed_over = deque(order), 0
+        while queue:
+            one = queue.popleft()
+            polite = passed_over <= len(queue)
+            waiting = [hovering[o.vehicle] for o in queue if polite and o.vehicle in hovering]
+            found = self._cheapest(one, taken + waiting)
+            if found:
+                settled[one.vehicle], passed_over = found[0], 0
+                taken.append(found[1])
+            elif waiting and self.budget > 0:
+                queue.append(one)
+                passed_over += 1
+            else:
+                return settled, one
+        return settled, None
+
+    def _cheapest(self, one: Itinerary, taken: list[Floats]) -> tuple[Itinerary, Floats] | None:
+        others = np.concatenate(taken) if taken else None
+        best_cost, best = math.inf, None
+        for cost, choice in self._choices(one):
+            if cost >= best_cost or self.budget < 0:
+                break
+            sortie = fly_alone(choice, self._world, self._obstacles)
+            rows = self._rows(sortie)
+            self.budget -= _CHOICE_COST + _PIECE_COST * len(rows)
+            delays = _DELAYS_S[: _DELAYS_S.searchsorted(best_cost - cost)]
+            delays = delays[delays <= self._spare_time(sortie)]
+            clear = delays if others is None else self._clear_delays(rows, others, delays)
+            if len(clear):
+                delay_s = float(clear[0])
+                best_cost = cost + delay_s
+                rows[1:, START] += delay_s
+                rows[:, END] += delay_s
+                best = replace(choice, delay_s=choice.delay_s + delay_s), rows
+                if delay_s == 0:
+                    break
+        return best
+
+    def _spare_time(self, sortie: Sortie) -> float:
+        state, flight = sortie.itinerary.state, sortie.flight
+        aloft_s = time_aloft(flight, flight.trajectory.duration_s, self._world)
+        available_s = flying_time(state.battery, state.endurance_s, self._world.limits)
+        return max(available_s - aloft_s - _OTHERS_CLIMB_S, 0.0)
+
+    def _rows(self, sortie: Sortie) -> Floats:
+        """Its table without the climb, after a first row of no length for the delay to stretch."""
+        limits = self._world.limits
+        table = table_of([sortie], limits, _FOR_EVER_S)
+        rows = table[table[:, START] >= sortie.up_s - 1e-9]
+        rows[:, [START, END]] -= sortie.up_s
+        if self._flies_on:
+            rows[-1, COLUMN_TOP] = 0.0
+        hover = np.zeros_like(rows[:1])
+        hover[0, POSITION] = rows[0, POSITION]
+        hover[0, RADIUS] = limits.separation_m / 2 + limits.tolerance_m
+        return np.concatenate([hover, rows])
+
+    def _clear_delays(self, rows: Floats, others: Floats, delays: Floats) -> Floats:
+        (low, high), (their_low, their_high) = _boxes(rows), _boxes(others)
+        index = shapely.STRtree(shapely.box(*their_low[:, :2].T, *their_high[:, :2].T))
+        own, other = index.query(shapely.box(*low[:, :2].T, *high[:, :2].T))
+        level = (low[own, 2] < their_high[other, 2]) & (their_low[other, 2] < high[own, 2])
+        own, other = own[level], other[level]
+        self.budget -= len(level) // 4
+        if self.budget < 0:
+            return delays[:0]
+        starts = rows[own, START, None] + (own > 0)[:, None] * delays
+        ends = rows[own, END, None] + delays
+        pair, delay = np.nonzero(
+            (starts < others[other, END, None]) & (others[other, START, None] < ends)
+        )
+        self.budget -= len(pair) // 4
+        delayed = rows[own[pair]]
+        delayed[:, START], delayed[:, END] = starts[pair, delay], ends[pair, delay]
+        return np.delete(delays, delay[breaches(delayed, others[other[pair]]).which])
+
+
+def _boxes(rows: Floats) -> tuple[Floats, Floats]:
+    a, b = rows[:, POSITION], position_at(rows, rows[:, END])
+    low, high, top = np.minimum(a, b), np.maximum(a, b), rows[:, COLUMN_TOP]
+    low[top > 0, 2], high[:, 2] = 0.0, np.maximum(high[:, 2], top)
+    return low - rows[:, RADIUS, None], high + rows[:, RADIUS, None]

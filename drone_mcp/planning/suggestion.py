@@ -1,0 +1,211 @@
+"""A clear mission that is as near as can be found to a conflicted one."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from drone_mcp.airspace.vectors import Vec, at_height
+from drone_mcp.planning.itinerary import Itinerary, Stop, flight_body
+from drone_mcp.planning.legs import least_margin, safe_leg
+from drone_mcp.planning.mission import (
+    EnvelopeMission,
+    Formation,
+    Orbit,
+    Route,
+    Survey,
+    mission_json,
+    parse_mission,
+)
+from drone_mcp.planning.patterns.compile import compile_mission
+from drone_mcp.planning.plan import Suggestion
+from drone_mcp.planning.preview import Preview
+from drone_mcp.planning.route_plan import listed, plan_route
+from drone_mcp.planning.sortie import fly_alone, route_at
+from drone_mcp.planning.stagger import layer_cost, layer_height, stagger
+from drone_mcp.planning.traffic import Traffic
+from drone_mcp.planning.world import World, first_origin
+from drone_mcp.refusal import Refusal
+
+MAX_VEHICLES = 50
+MAX_WAYPOINTS = 2_000
+# Nobody asked for a lower flight, and trees and roofs are not on the map.
+_LOWEST_LAYER_M = 10.0
+_RETURN_INSTEAD_COST = 400.0
+
+Proposal = tuple[str, dict[str, Any]]
+
+
+def find_suggestion(
+    mission: Route | Survey | Orbit | Formation,
+    itineraries: Sequence[Itinerary],
+    preview: Preview,
+    world: World,
+) -> Suggestion | None:
+    too_large = sum(len(one.stops) for one in itineraries) > MAX_WAYPOINTS
+    if too_large or len(itineraries) > MAX_VEHICLES:
+        return None
+    if any(violation.code != "fence" for violation in preview.violations):
+        return None
+    # Delays and layers would break up a shape, so that is widened instead.
+    if isinstance(mission, Orbit | Formation) and len(itineraries) > 1:
+        proposals = _widened(mission, itineraries[0].speed_mps, world)
+    else:
+        proposals = _rearranged(mission, itineraries, preview, world)
+    return next((Suggestion(*found) for found in proposals if _is_clear(found[1], world)), None)
+
+
+def _is_clear(body: dict[str, Any], world: World) -> bool:
+    """Takes the body the way that it will take when the agent sends it."""
+    try:
+        mission = parse_mission(body)
+        if isinstance(mission, EnvelopeMission):
+            return False
+        return plan_route(mission.name, *compile_mission(mission, world), world).preview.clear
+    except Refusal:
+        return False
+
+
+def _widened(mission: Orbit | Formation, speed_mps: float, world: World) -> Iterator[Proposal]:
+    for room in (1.1, 1.5):
+        apart_m = room * layer_height(speed_mps, world.limits)
+        if isinstance(mission, Formation):
+            key, old_m, new_m = "spacing_m", mission.spacing_m, math.ceil(apart_m)
+        else:
+            radius_m = apart_m / (2 * math.sin(math.pi / len(mission.vehicles)))
+            key, old_m, new_m = "radius_m", mission.radius_m, math.ceil(radius_m)
+        if new_m > old_m:
+            summary = f"{key} is {new_m:g} instead of {old_m:g}, to keep the vehicles apart."
+            yield summary, {**mission_json(mission), key: new_m}
+
+
+def _rearranged(
+    mission: Route | Survey | Orbit | Formation,
+    itineraries: Sequence[Itinerary],
+    preview: Preview,
+    world: World,
+) -> Iterator[Proposal]:
+    repairs = _Repairs(itineraries, world)
+    # Vehicles that are in nobody's way go first, and so stay as they are.
+    trouble = Counter(name for conflict in preview.conflicts for name in conflict.vehicles)
+    order = sorted(_apart_on_landing(itineraries, world), key=lambda one: trouble[one.vehicle])
+    settled = stagger(order, repairs.choices, world, repairs.obstacles)
+    if settled:
+        by_name = {one.vehicle: one for one in settled}
+        changed = [by_name[one.vehicle] for one in itineraries]
+        geodetic = first_origin(mission) is not None
+        body: dict[str, Any] = {"kind": "route", "name": mission.name}
+        body |= {"notes": mission.notes} if mission.notes else {}
+        body["flights"] = [flight_body(one, world, geodetic) for one in changed]
+        yield _summary(itineraries, changed), body
+
+
+def _apart_on_landing(itineraries: Sequence[Itinerary], world: World) -> list[Itinerary]:
+    """No timing lets two vehicles come down in one place, so one of them goes home instead."""
+    limits, ones = world.limits, list(itineraries)
+    apart_m = limits.separation_m + 2 * limits.tolerance(limits.vertical_speed_mps)
+    while True:
+        crowded = (
+            index
+            for index, other in itertools.permutations(reversed(range(len(ones))), 2)
+            if ones[index].finish != "return"
+            and math.dist(ones[index].landing_place, ones[other].landing_place) < apart_m
+            and ones[index].landing_place != ones[index].state.pad
+        )
+        if (index := next(crowded, None)) is None:
+            return ones
+        ones[index] = replace(ones[index], finish="return")
+
+
+class _Repairs:
+    """The ways to fly an itinerary inside the fence and clear of reserved space."""
+
+    def __init__(self, itineraries: Sequence[Itinerary], world: World) -> None:
+        self._world = world
+        self.obstacles = world.obstacles({one.vehicle for one in itineraries})
+        self._traffic = Traffic(self.obstacles, world.limits)
+        self._highest_m = world.fence.ceiling_m - least_margin(world.limits)
+        fastest_mps = max(stop.speed_mps for one in itineraries for stop in one.stops)
+        step_m = layer_height(fastest_mps, world.limits)
+        rises = [step_m * layer for layer in range(len(itineraries) + 3)]
+        self._changes = [(layer_cost(rise_m), rise_m) for rise_m in rises]
+        self._changes += [(layer_cost(3 * rise_m), -rise_m) for rise_m in rises[1:]]
+
+    def choices(self, one: Itinerary) -> Iterator[tuple[float, Itinerary]]:
+        heights = [stop.point[2] for stop in one.stops]
+        if max(heights) > self._highest_m:
+            top_m = math.floor(self._highest_m - 1)
+            one = _with_heights(one, [min(alt_m, top_m) for alt_m in heights])
+            heights = [stop.point[2] for stop in one.stops]
+        ways = [(cost, rise_m, one) for cost, rise_m in self._changes]
+        if one.finish != "return":
+            homing = replace(one, finish="return")
+            ways += [(cost + _RETURN_INSTEAD_COST, rise_m, homing) for cost, rise_m, _ in ways]
+        for cost, rise_m, way in sorted(ways, key=lambda way: way[0]):
+            too_low = rise_m < 0 and min(heights) + rise_m < _LOWEST_LAYER_M
+            if too_low or max(heights) + rise_m > self._highest_m:
+                continue
+            raised = _with_heights(way, [alt_m + rise_m for alt_m in heights])
+            if (routed := self._with_detours(raised)) and self._fits(routed):
+                yield cost, routed
+
+    def _fits(self, one: Itinerary) -> bool:
+        sortie = fly_alone(one, self._world, self.obstacles)
+        return not sortie.trespasses and not self._traffic.against_flight(sortie.flight)
+
+    def _with_detours(self, one: Itinerary) -> Itinerary | None:
+        here = one.state.start
+        here = here if one.state.airborne else at_height(here, one.stops[0].point[2])
+        stops: list[Stop] = []
+        for stop in one.stops:
+            corners = self._corners(here, stop)
+            if corners is None:
+                return None
+            stops += [*(Stop(corner, stop.speed_mps) for corner in corners), stop]
+            here = stop.point
+        return replace(one, stops=tuple(stops))
+
+    def _corners(self, here: Vec, stop: Stop) -> list[Vec] | None:
+        """What to put before the stop: nothing, or a level way round at either end's height."""
+        world, (there, speed_mps, _) = self._world, stop
+        apart_m = world.limits.separation_m + world.limits.tolerance(speed_mps)
+        flyable = safe_leg(here, there, speed_mps, world.fence, world.limits) is not None
+        if flyable and not any(o.blocks(here, there, apart_m) for o in self.obstacles):
+            return []
+        for alt_m in sorted({here[2], there[2]}, reverse=True):
+            if way := route_at(speed_mps, at_height(here, alt_m), there, world, self.obstacles):
+                return [corner for corner in way if corner not in (here, there)]
+        return None
+
+
+def _with_heights(one: Itinerary, heights: Sequence[float]) -> Itinerary:
+    stops = (
+        stop._replace(point=at_height(stop.point, alt_m))
+        for stop, alt_m in zip(one.stops, heights, strict=True)
+    )
+    return replace(one, stops=tuple(stops))
+
+
+def _summary(asked: Sequence[Itinerary], changed: Sequence[Itinerary]) -> str:
+    delays, heights, detours, returns = [], [], [], []
+    for old, new in zip(asked, changed, strict=True):
+        if new.delay_s != old.delay_s:
+            delays.append(f"{new.vehicle} by {new.delay_s - old.delay_s:g} s")
+        old_m, new_m = (max(stop.point[2] for stop in one.stops) for one in (old, new))
+        if new_m != old_m:
+            way = "up" if new_m > old_m else "down"
+            heights.append(f"{new.vehicle} {abs(new_m - old_m):g} m {way}")
+        if len(new.stops) != len(old.stops):
+            detours.append(new.vehicle)
+        if new.finish != old.finish:
+            returns.append(new.vehicle)
+    wording = (
+        ("delays {}", delays),
+        ("moves {}", heights),
+        ("adds a detour for {}", detours),
+        ("has {} finish with a return", returns),
+    )
+    changes = [words.format(listed(names)) for words, names in wording if names]
+    return f"This {'; '.join(changes) or 'rounds the positions to a millimetre'}."
