@@ -1,5 +1,6 @@
 # <vehicle>/command: what the safety node wants now. One ordered topic, so nothing overtakes a stop.
 string run_id            # of the safety node
+string vehicle_run_id    # of the vehicle node that it is meant for
 uint64 sequence          # rises with each new intent; a stream keeps its number
 string kind              # idle, arm, takeoff, follow, hold, land, disarm, kill or take_control
 float64[9] motion        # position, velocity and acceleration in the site frame

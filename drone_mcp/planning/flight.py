@@ -12,7 +12,7 @@ HANDOVER_ALT_M = 3.0
 LIFT_S = 8.0
 TOUCHDOWN_S = 12.0
 # How far a vehicle may be from its previewed start when the plan is dispatched.
-START_TOLERANCE_M = 1.5
+START_TOLERANCE_M = 1.0
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,259 @@
+"""A clearance to steer freely: inside an approved envelope, or on the fence alone."""
+
+import math
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.vectors import Vec, at_height, norm
+from drone_mcp.planning.flight import HANDOVER_ALT_M, LIFT_S, Envelope
+from drone_mcp.planning.legs import CREEP_MPS, least_margin
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.planning.trajectory import Trajectory
+from drone_mcp.refusal import Refusal
+from drone_mcp.safety import maneuvers, stops
+from drone_mcp.safety.clearance import Clearance
+from drone_mcp.safety.governor import Governor
+from drone_mcp.safety.helm import Helm
+from drone_mcp.safety.maneuvers import Steps
+from drone_mcp.safety.pace import PacedClock
+from drone_mcp.safety.status import Verdict
+from drone_mcp.safety.targets import Target
+from drone_mcp.safety.traffic import Obstacle
+from drone_mcp.safety.vehicle import braking
+
+# On the fence alone, a clearance that has not left the ground by then is given up.
+_UNUSED_S = 30.0
+
+
+class FreeClearance(Clearance):
+    def __init__(
+        self, helm: Helm, mission_id: str, source: str, holder: str, envelope: Envelope | None
+    ) -> None:
+        super().__init__(helm, mission_id, source, holder)
+        self.leased = envelope is not None
+        self._envelope = envelope
+        self._speed_mps = envelope.speed_mps if envelope else helm.limits.max_speed_mps
+        self._began_s = helm.now_s
+        self._governor: Governor | None = None
+        self._leg: Trajectory | None = None
+        self._armed_by_us = False
+        self._expired = False
+        self._space = helm.fence
+        self.check_fence()
+        if envelope:
+            helm.claim(Reservation.of_envelope(envelope))
+        if helm.airborne:
+            self._begin("holding", maneuvers.hover(helm, helm.position))
+
+    @property
+    def space(self) -> Fence:
+        return self._space
+
+    def check_fence(self) -> None:
+        helm, envelope = self._helm, self._envelope
+        self._space = helm.fence.intersection(Fence([envelope.volume])) if envelope else helm.fence
+        if self._speed_mps > helm.limits.max_speed_mps:
+            raise Refusal("too_fast", "The envelope's speed is above the site's limit.")
+        position, velocity, _ = helm.reference
+        ahead = helm.limits.stopping_point(position, velocity)
+        self._require_inside(position, ahead, helm.limits.tolerance_m, "The vehicle")
+        if self._leg and self.activity != "holding":
+            self._require_inside(position, self._leg.end, helm.limits.tolerance_m, "Its leg")
+            # Its speeds were chosen for the old fence.
+            if self.activity == "flying":
+                self.goto(self._leg.end, self._leg.pieces[-1].pace_mps or None, None)
+
+    def tick(self) -> None:
+        helm, envelope = self._helm, self._envelope
+        self.time_s = helm.now_s - self._began_s
+        lasts_s = envelope.duration_s if envelope else math.inf if helm.airborne else _UNUSED_S
+        if self.time_s > lasts_s and not self._expired:
+            self._expired = True
+            self._begin("landing", self._end())
+        super().tick()
+
+    def arm(self) -> None:
+        self._require_time()
+        if self.activity == "parked":
+            self._require_ready()
+            self._armed_by_us = True
+            self._helm.order("arm")
+
+    def takeoff(self, alt_m: float) -> Verdict:
+        helm = self._helm
+        self._require_time()
+        if self.activity != "parked":
+            raise Refusal("already_airborne", "It has taken off already.", "Use goto.")
+        self._require_ready()
+        ground = at_height(helm.position, 0.0)
+        top, handover = at_height(ground, alt_m), at_height(ground, min(alt_m, HANDOVER_ALT_M))
+        self._checked_leg(ground, top, self._speed_mps)
+        climb = self._leg = self._checked_leg(handover, top, self._speed_mps)
+        self._claim_leg((ground, top), helm.limits.vertical_speed_mps)
+        self._begin("taking_off", self._take_off(climb))
+        return Verdict(distance_m=alt_m, eta_s=LIFT_S + climb.duration_s)
+
+    def goto(self, target: Vec, speed_mps: float | None, yaw_rad: float | None) -> Verdict:
+        helm = self._helm
+        self._require_time()
+        self._require_up()
+        default_mps = self._speed_mps if self._envelope else helm.limits.cruise_speed_mps
+        speed_mps = speed_mps or default_mps
+        if not 0.1 <= speed_mps <= self._speed_mps:
+            raise Refusal(
+                "too_fast" if speed_mps > self._speed_mps else "invalid_number",
+                f"{speed_mps:g} m/s is not a speed that the clearance allows.",
+                f"Give 0.1 to {self._speed_mps:g} m/s.",
+            )
+        # The leg under way is left along its own stopping path, which has been checked.
+        brake = braking(*helm.reference[:2])
+        leg = self._checked_leg(brake.end, target, speed_mps)
+        trajectory = self._leg = Trajectory.chain((brake, *leg.pieces))
+        self._claim_leg(trajectory.path, max(speed_mps, brake.pace_mps))
+        self._governor = None
+        helm.yaw_rad = helm.yaw_rad if yaw_rad is None else yaw_rad
+        self._begin("flying", self._arrive(trajectory))
+        return Verdict(distance_m=trajectory.length_m, eta_s=trajectory.duration_s)
+
+    def on_target(self, target: Target) -> None:
+        helm = self._helm
+        self._require_time()
+        if self.activity == "parked":
+            # An offboard node streams before it arms, and expects to lift off once it has.
+            if self._armed_by_us and helm.state.armed:
+                self._lift_for(target)
+            return
+        if self.activity == "taking_off":
+            return
+        if self._governor:
+            # So that a refused target does not leave the one before it standing.
+            self._governor.aim(helm.now_s, Target())
+        if target.position:
+            self._check_path(helm.reference.position, target.position, helm.limits.tolerance_m)
+        if self._governor is None:
+            self._governor, self._leg = Governor(helm.reference, self._speed_mps, helm.limits), None
+            if not self._envelope:
+                helm.claim(None)
+            self._begin("flying", self._govern(self._governor))
+        self._governor.aim(helm.now_s, target)
+
+    def _lift_for(self, target: Target) -> None:
+        if target.position:
+            ground = at_height(self._helm.position, 0.0)
+            alt_m = min(target.position[2], HANDOVER_ALT_M)
+            self._check_path(
+                at_height(ground, alt_m), target.position, self._helm.limits.tolerance_m
+            )
+            self.takeoff(max(alt_m, self._helm.limits.min_alt_m))
+        elif target.velocity and target.velocity[2] > 0:
+            self.takeoff(self._helm.limits.min_alt_m)
+
+    def _take_off(self, climb: Trajectory) -> Steps:
+        yield from maneuvers.lift(self._helm, climb.start[2])
+        yield from self._arrive(climb)
+
+    def _arrive(self, trajectory: Trajectory) -> Steps:
+        yield from maneuvers.fly(self._helm, trajectory)
+        self.activity = "holding"
+        self._claim_leg((trajectory.end,), 0.0)
+        yield from maneuvers.hover(self._helm, trajectory.end)
+
+    def _govern(self, governor: Governor) -> Steps:
+        helm, throttle = self._helm, PacedClock()
+        while True:
+            ticked_s = helm.now_s
+            yield
+            elapsed_s = min(max(helm.now_s - ticked_s, 1e-3), 0.2)
+            obstacles = helm.traffic.obstacles(helm.vehicle.name, helm.now_s)
+            throttle.advance(elapsed_s, helm.lag)
+            motion = governor.step(
+                helm.now_s,
+                elapsed_s,
+                lambda position, velocity: self._can_stop(position, velocity, obstacles),  # noqa: B023
+                throttle.rate,
+            )
+            yaw_rad = helm.state.yaw_rad if math.isnan(helm.yaw_rad) else helm.yaw_rad
+            helm.yaw_rad = governor.yaw(helm.now_s, elapsed_s, yaw_rad)
+            helm.follow(motion)
+
+    def _end(self) -> Steps:
+        helm = self._helm
+        if helm.state.phase != "ground" or helm.command.kind != "idle":
+            helm.order("hold")
+            yield from stops.land(helm, self._space)
+        self.completed = True
+
+    def _can_stop(self, position: Vec, velocity: Vec, obstacles: list[Obstacle]) -> bool:
+        limits, traffic = self._helm.limits, self._helm.traffic
+        rest = limits.stopping_point(position, velocity)
+        tolerance_m = limits.tolerance(max(norm(velocity), CREEP_MPS))
+        if rest[2] < limits.min_alt_m and velocity[2] < 0:
+            return False
+        if not self._space.admits(position, rest, tolerance_m):
+            return False
+        return not traffic.blocker(obstacles, position, rest, self._from_traffic(norm(velocity)))
+
+    def _from_traffic(self, speed_mps: float) -> float:
+        """An envelope holds the tolerance inside a volume that others keep clear of."""
+        return self._helm.limits.tolerance(0.0 if self._envelope else speed_mps)
+
+    def _checked_leg(self, a: Vec, b: Vec, speed_mps: float) -> Trajectory:
+        self._check_path(a, b, self._from_traffic(speed_mps))
+        trajectory = maneuvers.along(self._helm, (a, b), speed_mps, self._space)
+        if trajectory is None:
+            raise self._outside(a, b, least_margin(self._helm.limits), "The leg")
+        return trajectory
+
+    def _check_path(self, a: Vec, b: Vec, from_traffic_m: float) -> None:
+        helm, limits = self._helm, self._helm.limits
+        if b[2] < limits.min_alt_m:
+            raise Refusal(
+                "too_low",
+                f"{b[2]:.1f} m is below the site's lowest height of {limits.min_alt_m:g} m.",
+                "Aim higher, or land. A global setpoint's height counts from sea level.",
+            )
+        self._require_inside(a, b, limits.tolerance(CREEP_MPS), "The leg")
+        obstacles = helm.traffic.obstacles(helm.vehicle.name, helm.now_s)
+        other = helm.traffic.blocker(obstacles, a, b, from_traffic_m)
+        if other:
+            raise Refusal(
+                "traffic",
+                f"The leg passes {other.distance(a, b):.1f} m from the space of {other.vehicle}.",
+                "Aim elsewhere, or wait until it has gone.",
+            )
+
+    def _require_inside(self, a: Vec, b: Vec, margin_m: float, subject: str) -> None:
+        if not self._space.admits(a, b, margin_m):
+            raise self._outside(a, b, margin_m, subject)
+
+    def _outside(self, a: Vec, b: Vec, margin_m: float, subject: str) -> Refusal:
+        volume = Fence([self._envelope.volume] if self._envelope else [])
+        by_envelope = not volume.admits(a, b, margin_m)
+        return Refusal(
+            "outside_envelope" if by_envelope else "fence",
+            f"{subject} {(volume if by_envelope else self._space).explain(a, b, margin_m)}.",
+            f"Keep the whole straight leg {least_margin(self._helm.limits):.1f} m inside, "
+            "or propose a plan.",
+        )
+
+    def _claim_leg(self, path: tuple[Vec, ...], speed_mps: float) -> None:
+        helm = self._helm
+        if not self._envelope:
+            helm.claim(Reservation(helm.vehicle.name, path, None, helm.limits.tolerance(speed_mps)))
+
+    def _require_ready(self) -> None:
+        for problem in self._helm.state.problems:
+            raise Refusal("not_ready", problem.detail, problem.remedy)
+
+    def _require_up(self) -> None:
+        if self.activity == "parked":
+            raise Refusal("not_airborne", "It is on the ground.", "Take off first.")
+        if self.activity == "taking_off":
+            raise Refusal("taking_off", "It is still taking off.", "Wait for its arrival.")
+
+    def _require_time(self) -> None:
+        if self._expired:
+            raise Refusal(
+                "clearance_expired",
+                "The envelope's time is up.",
+                "Propose another once it is down.",
+            )

@@ -1,0 +1,316 @@
+"""The one way in for commands. Deny by default: an exception in a check is a refusal."""
+
+import math
+from collections.abc import Callable
+
+from drone_mcp.airspace.frame import heading_to_yaw
+from drone_mcp.airspace.vectors import Vec, at_height
+from drone_mcp.planning.flight import Flight
+from drone_mcp.planning.legs import free_leg, least_margin
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.planning.trajectory import Trajectory
+from drone_mcp.refusal import Refusal
+from drone_mcp.safety import maneuvers, stops, tiers
+from drone_mcp.safety.free_clearance import FreeClearance
+from drone_mcp.safety.guard import Guard
+from drone_mcp.safety.helm import Outlet
+from drone_mcp.safety.order import Grant
+from drone_mcp.safety.route_clearance import RouteClearance
+from drone_mcp.safety.runner import Setpoint
+from drone_mcp.safety.status import Event, Verdict
+from drone_mcp.safety.targets import Target, require_finite, stop_for_mode
+
+_ACCEPTED = Verdict()
+_RECOVERY_MPS, _RECOVERY_REACH_M = 0.8, 200.0
+_STOPPED = {
+    "hold": "It brakes and hovers.",
+    "land": "It brakes, then lands on the nearest free spot.",
+    "return": "It brakes, then flies home by a checked route; while there is none it holds.",
+}
+
+
+class Gate:
+    def __init__(self, guard: Guard, outlet: Outlet) -> None:
+        self.closing = False  # the node is shutting down, and grants nothing more
+        self._guard, self._helm, self._outlet = guard, guard.helm, outlet
+        self._sources = guard.site.sources
+
+    def grant(self, now_s: float, read: Callable[[], Grant]) -> Verdict:
+        """`read` runs inside the check, since a malformed request must end as a refusal."""
+        return self._answer(now_s, "station", "", lambda: self._grant(read()))
+
+    def stop(
+        self, now_s: float, source: str, caller: str, action: str, reason: str = ""
+    ) -> Verdict:
+        return self._answer(
+            now_s, source, caller, lambda: self._stop(source, caller, action, reason)
+        )
+
+    def setpoint(self, now_s: float, setpoint: Setpoint) -> Verdict:
+        def check() -> None:
+            clearance = self._guard.clearance
+            if (
+                not isinstance(clearance, RouteClearance)
+                or clearance.mission_id != setpoint.mission_id
+            ):
+                raise self._no_clearance("mission")
+            clearance.on_setpoint(setpoint)
+
+        return self._answer(now_s, "mission", "", check, setpoint.position)
+
+    def takeoff(self, now_s: float, source: str, caller: str, alt_m: float) -> Verdict:
+        def check() -> Verdict:
+            require_finite(alt_m)
+            return self._free(source, caller, engage=True).takeoff(alt_m)
+
+        return self._answer(now_s, source, caller, check, at_height(self._helm.position, alt_m))
+
+    def goto(
+        self,
+        now_s: float,
+        source: str,
+        caller: str,
+        target: Vec,
+        speed_mps: float | None = None,
+        heading_deg: float | None = None,
+    ) -> Verdict:
+        def check() -> Verdict:
+            require_finite(*target, speed_mps or 0.0, heading_deg or 0.0)
+            if source == "operator":
+                return self._move_inside(caller, target)
+            yaw_rad = None if heading_deg is None else heading_to_yaw(heading_deg)
+            return self._free(source, caller, engage=True).goto(target, speed_mps, yaw_rad)
+
+        return self._answer(now_s, source, caller, check, target)
+
+    def target(self, now_s: float, source: str, read: Callable[[], Target]) -> Verdict:
+        """A setpoint in one of MAVROS's forms. `read` runs inside the check, as it may refuse."""
+        self._helm.now_s = now_s
+        try:
+            target = read()
+        except Exception as error:
+            return self._refuse(error, source, "", None)
+
+        def check() -> None:
+            # An offboard node streams before it asks for its mode, and nothing is wrong with that.
+            if not (self._guard.activity == "parked" and self._may_engage(source)):
+                self._free(source, "", engage=False).on_target(target)
+
+        return self._answer(now_s, source, "", check, target.position)
+
+    def arm(self, now_s: float, source: str, armed: bool) -> Verdict:
+        if not armed:
+            return self.stop(now_s, source, "", "disarm")
+        return self._answer(now_s, source, "", lambda: self._free(source, "", engage=True).arm())
+
+    def set_mode(self, now_s: float, source: str, mode: str) -> Verdict:
+        def check() -> Verdict | None:
+            action = stop_for_mode(mode)
+            if action:
+                return self._stop(source, "", action, "")
+            self._free(source, "", engage=True)
+            return None
+
+        return self._answer(now_s, source, "", check)
+
+    def critical(
+        self, now_s: float, source: str, caller: str, action: str, confirm: bool
+    ) -> Verdict:
+        return self._answer(
+            now_s, source, caller, lambda: self._critical(source, caller, action, confirm)
+        )
+
+    def _grant(self, grant: Grant) -> None:
+        guard, helm, approved = self._guard, self._helm, grant.approved
+        if (grant.run_id, grant.epoch) != (helm.run_id, guard.epoch):
+            raise Refusal(
+                "stopped_meanwhile",
+                f"{helm.vehicle.name} was stopped, or its safety node restarted, during the dispatch.",
+                "Plan it again.",
+            )
+        same = (grant.site_digest, grant.fence_digest) == (
+            guard.site.digest,
+            guard.site_fence.digest,
+        )
+        if not same or approved.vehicle != helm.vehicle.name:
+            raise Refusal(
+                "site_mismatch",
+                f"The safety node of {helm.vehicle.name} has another site or fence than the plan.",
+                "Start every node with the same site file.",
+            )
+        self._require_idle()
+        if isinstance(approved, Flight):
+            tiers.require(self._sources, "mission", "flight")
+            guard.clear(RouteClearance(helm, grant.mission_id, grant.holder, approved))
+        else:
+            source = approved.source
+            tiers.require(self._sources, source, "flight")
+            guard.clear(FreeClearance(helm, grant.mission_id, source, grant.holder, approved))
+        # Or the same grant, delivered again, could fly a second time.
+        guard.epoch += 1
+
+    def _stop(self, source: str, caller: str, action: str, reason: str) -> Verdict:
+        guard, helm, clearance = self._guard, self._helm, self._guard.clearance
+        if action not in (*_STOPPED, "disarm"):
+            raise Refusal(
+                "unknown_action", f"No stop {action[:40]!r}.", "Use hold, land, return or disarm."
+            )
+        if action == "disarm" and helm.airborne:
+            raise Refusal(
+                "airborne", "Disarming in the air is a critical command.", "Land it instead."
+            )
+        own = bool(clearance and clearance.source == source and caller in ("", clearance.holder))
+        finished = own and isinstance(clearance, FreeClearance) and action != "hold"
+        why = f"{action} by {caller or source}" + (f": {reason[:500]}" if reason else "")
+        guard.fence_only_locked |= not self._sources[source].fence_only
+        guard.stop(
+            "land" if action == "disarm" else action, "completed" if finished else "aborted", why
+        )
+        if guard.activity == "pilot":
+            raise guard.problem() or self._no_clearance(source)
+        if action == "disarm" and helm.state.armed:
+            helm.order("disarm")
+        guard.report("stop", action, reason[:500], source, caller)
+        if guard.activity == "parked":
+            return Verdict(detail="It is on the ground.")
+        if not (helm.heard and helm.state.connected):
+            raise Refusal(
+                "unreachable",
+                "Its clearance is revoked, but its autopilot cannot be reached to confirm the stop.",
+                "It brakes by itself without setpoints. Use the radio control if it must do more.",
+            )
+        return Verdict(detail=_STOPPED["land" if guard.activity == "landing" else action])
+
+    def _critical(self, source: str, caller: str, action: str, confirm: bool) -> Verdict:
+        guard, helm = self._guard, self._helm
+        tiers.require(self._sources, source, "critical")
+        if action not in ("kill", "interrupt_landing", "take_control"):
+            raise Refusal(
+                "unknown_action",
+                f"No critical command {action[:40]!r}.",
+                "Use kill, interrupt_landing or take_control.",
+            )
+        if not confirm:
+            raise Refusal("confirm_required", f"{action} can do harm.", "Set confirm to true.")
+        why = f"{action} by {caller or source}"
+        if action == "kill":
+            guard.stop("land", "aborted", why)
+            guard.fence_only_locked = True
+            helm.order("kill")
+        elif action == "interrupt_landing":
+            if guard.activity != "landing" or not helm.located or not helm.airborne:
+                raise Refusal("not_landing", "It is not landing.", "Use hold.")
+            guard.take_control(why)
+        else:
+            if guard.activity == "pilot":
+                guard.take_control(why)
+            elif not (guard.fence_only_locked and self._sources.autonomy.fence_only):
+                raise Refusal("in_control", "No pilot has it.", "There is nothing to take back.")
+            guard.fence_only_locked = False
+        guard.report("critical", action, why, source, caller)
+        return _ACCEPTED
+
+    def _move_inside(self, caller: str, target: Vec) -> Verdict:
+        guard, helm, limits = self._guard, self._helm, self._helm.limits
+        tiers.require(self._sources, "operator", "flight")
+        here = helm.position
+        if helm.fence.admits(here, here, least_margin(limits)):
+            raise self._no_clearance("operator")
+        if guard.clearance or guard.activity != "holding" or not helm.located:
+            raise Refusal("busy", f"It is {guard.activity}.", "It has to hold, with a position.")
+        near = math.dist(here, target) <= _RECOVERY_REACH_M and target[2] >= limits.min_alt_m
+        if not near or not stops.moves_inward(helm, helm.fence, here, target):
+            raise Refusal(
+                "fence",
+                "That leg does not lead straight back into the fence.",
+                f"Aim at least 2.5 m inside the nearest edge, within {_RECOVERY_REACH_M:g} m.",
+            )
+        tolerance_m = limits.tolerance(_RECOVERY_MPS)
+        obstacles = helm.traffic.obstacles(helm.vehicle.name, helm.now_s)
+        other = helm.traffic.blocker(obstacles, here, target, tolerance_m)
+        if other:
+            raise Refusal("traffic", f"That leg passes too near {other.vehicle}.", "Aim elsewhere.")
+        leg = Trajectory.chain(free_leg(here, target, _RECOVERY_MPS, limits))
+        helm.claim(Reservation(helm.vehicle.name, leg.path, radius_m=tolerance_m))
+        guard.recover(maneuvers.fly(helm, leg))
+        guard.report("critical", "move_inside", "It is moved back in.", "operator", caller)
+        return Verdict(distance_m=leg.length_m, eta_s=leg.duration_s)
+
+    def _free(self, source: str, caller: str, *, engage: bool) -> FreeClearance:
+        """The clearance under which this caller may steer. MAVROS's forms name no caller."""
+        guard, helm = self._guard, self._helm
+        tiers.require(self._sources, source, "flight")
+        if engage and self._may_engage(source):
+            self._require_idle()
+            name = f"fence-only-{helm.vehicle.name}-{guard.epoch}"
+            guard.clear(FreeClearance(helm, name, source, caller, None))
+            guard.epoch += 1
+        clearance = guard.clearance
+        if not isinstance(clearance, FreeClearance) or clearance.source != source:
+            raise self._no_clearance(source)
+        if source == "agent" and caller not in ("", clearance.holder):
+            raise Refusal(
+                "not_holder",
+                f"The envelope of {helm.vehicle.name} was approved for someone else.",
+                "Propose your own once it has ended. You may still stop the vehicle.",
+            )
+        return clearance
+
+    def _may_engage(self, source: str) -> bool:
+        guard = self._guard
+        return self._sources[source].fence_only and not (guard.clearance or guard.fence_only_locked)
+
+    def _require_idle(self) -> None:
+        guard = self._guard
+        problem = guard.problem()
+        if problem:
+            raise problem
+        if guard.clearance or guard.activity not in ("parked", "holding") or self.closing:
+            doing = "cleared for another flight" if guard.clearance else guard.activity
+            doing = "being shut down" if self.closing else doing
+            raise Refusal("busy", f"{self._helm.vehicle.name} is {doing}.", "Wait for that to end.")
+
+    def _no_clearance(self, source: str) -> Refusal:
+        guard = self._guard
+        problem = guard.problem()
+        if problem and problem.code == "pilot_in_control":
+            return problem
+        remedy = "Propose an envelope or a route, have a person approve it, and dispatch it."
+        if self._sources[source].fence_only and not guard.clearance:
+            locked = "It was stopped: an operator has to release it with take_control."
+            remedy = locked if guard.fence_only_locked else "Ask for GUIDED or OFFBOARD first."
+        name = self._helm.vehicle.name
+        return Refusal("no_clearance", f"{source} has no clearance to fly {name} so.", remedy)
+
+    def _answer(
+        self,
+        now_s: float,
+        source: str,
+        caller: str,
+        check: Callable[[], Verdict | None],
+        target: Vec | None = None,
+    ) -> Verdict:
+        self._helm.now_s = now_s
+        try:
+            return check() or _ACCEPTED
+        except Exception as error:
+            return self._refuse(error, source, caller, target)
+
+    def _refuse(self, error: Exception, source: str, caller: str, target: Vec | None) -> Verdict:
+        if not isinstance(error, Refusal):
+            error = Refusal("internal_error", f"A check failed: {error!r}.", "Please report this.")
+        helm, clearance = self._helm, self._guard.clearance
+        drawable = target and all(abs(x) < 1e6 for x in target)
+        self._outlet.event(
+            Event(
+                helm.vehicle.name,
+                "refused",
+                error.code,
+                str(error),
+                source,
+                caller,
+                clearance.mission_id if clearance else "",
+                target if drawable else helm.position,
+            )
+        )
+        return Verdict(error.code, error.detail, error.remedy)

@@ -1,0 +1,85 @@
+"""Turns a stream of targets into motion from which the vehicle can always stop in time."""
+
+import math
+from collections.abc import Callable
+
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.vectors import ZERO, Vec, add, capped, dot, norm, scale, sub, unit
+from drone_mcp.planning.trajectory import Motion
+from drone_mcp.safety.targets import Target
+from drone_mcp.safety.vehicle import BRAKE_MPS2, braking
+
+# A velocity counts for this long. A position stands, since it was checked and ends at rest.
+VELOCITY_LASTS_S = 0.3
+_POSITION_GAIN = 1.0
+_MAX_YAW_RATE = 1.5
+# The speed is chosen for a little further on, so that slowing begins before it is forced.
+_LOOK_AHEAD_S = 0.3
+
+CanStop = Callable[[Vec, Vec], bool]
+
+
+class Governor:
+    """Every state that it reaches has passed `can_stop`, or lies on the stopping path of one."""
+
+    def __init__(self, start: Motion, speed_mps: float, limits: Limits) -> None:
+        self.motion = start
+        self._speed_mps, self._limits = speed_mps, limits
+        self._target, self._target_s = Target(), 0.0
+
+    def aim(self, now_s: float, target: Target) -> None:
+        self._target, self._target_s = target, now_s
+
+    def step(
+        self, now_s: float, elapsed_s: float, can_stop: CanStop, throttle: float = 1
+    ) -> Motion:
+        position, velocity, _ = self.motion
+        wanted = _safe_share(position, scale(self._wanted(now_s), throttle), can_stop)
+        change = sub(wanted, velocity)
+        rate = BRAKE_MPS2 if dot(change, unit(velocity)) < -0.7 * norm(change) else None
+        change = capped(change, (rate or self._limits.acceleration_mps2) * elapsed_s)
+        then = add(velocity, change)
+        reached = add(position, add(velocity, then), elapsed_s / 2)
+        if can_stop(reached, then):
+            self.motion = Motion(reached, then, scale(change, 1 / elapsed_s))
+        else:
+            brake = braking(position, velocity)
+            slowing = elapsed_s < brake.duration_s
+            self.motion = brake.after(elapsed_s) if slowing else Motion(brake.end)
+        return self.motion
+
+    def yaw(self, now_s: float, elapsed_s: float, yaw_rad: float) -> float:
+        target = self._target
+        if target.yaw_rad is not None:
+            return math.remainder(target.yaw_rad, math.tau)
+        if target.yaw_rate and now_s - self._target_s <= VELOCITY_LASTS_S:
+            turn = max(-_MAX_YAW_RATE, min(_MAX_YAW_RATE, target.yaw_rate)) * elapsed_s
+            return math.remainder(yaw_rad + turn, math.tau)
+        return yaw_rad
+
+    def _wanted(self, now_s: float) -> Vec:
+        target, limits = self._target, self._limits
+        fresh = now_s - self._target_s <= VELOCITY_LASTS_S
+        wanted = capped(target.velocity, self._speed_mps) if target.velocity and fresh else ZERO
+        if target.position:
+            offset = sub(target.position, self.motion.position)
+            distance_m = norm(offset)
+            approach_mps = math.sqrt(limits.acceleration_mps2 * distance_m)
+            wanted = add(wanted, unit(offset), min(approach_mps, _POSITION_GAIN * distance_m))
+        return capped(wanted, limits.speed_along(unit(wanted), self._speed_mps))
+
+
+def _safe_share(position: Vec, wanted: Vec, can_stop: CanStop) -> Vec:
+    """The velocity, scaled down and never turned."""
+
+    def safe(share: float) -> bool:
+        velocity = scale(wanted, share)
+        return can_stop(add(position, velocity, _LOOK_AHEAD_S), velocity)
+
+    if safe(1.0):
+        return wanted
+    good, bad = 0.0, 1.0
+    for _ in range(9):
+        middle = (good + bad) / 2
+        good, bad = (middle, bad) if safe(middle) else (good, middle)
+    return scale(wanted, good)

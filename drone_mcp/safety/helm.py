@@ -1,0 +1,117 @@
+"""A safety node's view of its vehicle, and its only way to command it."""
+
+import math
+import secrets
+from typing import Protocol
+
+from drone_mcp.airspace.site import Site, Vehicle
+from drone_mcp.airspace.vectors import ZERO, Vec, add, norm, scale
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.planning.trajectory import Motion
+from drone_mcp.safety.status import Event
+from drone_mcp.safety.traffic import Traffic
+from drone_mcp.safety.vehicle import Command, VehicleState
+
+STATE_TIMEOUT_S = 1.0
+_REPEAT_S = 0.5
+# How fast the speed that sets the tolerance falls: a vehicle trails a slow-down by seconds.
+_PACE_DECAY_MPS2 = 0.5
+
+
+class Outlet(Protocol):
+    def command(self, command: Command) -> None: ...
+
+    def claim(self, run_id: str, number: int, space: Reservation) -> None: ...
+
+    def event(self, event: Event) -> None: ...
+
+
+class Helm:
+    def __init__(self, site: Site, vehicle: Vehicle, traffic: Traffic, outlet: Outlet) -> None:
+        self.vehicle, self.limits, self.traffic = vehicle, site.limits, traffic
+        self.fence = site.fence
+        self.run_id = secrets.token_hex(8)
+        self.now_s = 0.0
+        self.state = VehicleState(position=vehicle.pad)
+        self.heard_s = -math.inf
+        self.command = Command(self.run_id)
+        self.yaw_rad = math.nan
+        self.claim_number = 0
+        self.note = ""  # what a stop under way is waiting for
+        self._outlet = outlet
+        self._claims_made = 0
+        self._sent_s = -math.inf
+        self._pace_mps = 0.0
+
+    @property
+    def heard(self) -> bool:
+        return self.now_s - self.heard_s <= STATE_TIMEOUT_S
+
+    @property
+    def located(self) -> bool:
+        return self.state.located and self.heard
+
+    @property
+    def airborne(self) -> bool:
+        return self.state.airborne or not self.heard
+
+    @property
+    def position(self) -> Vec:
+        age_s = min(self.now_s - self.heard_s, 0.2) if self.state.located else 0.0
+        return add(self.state.position, self.state.velocity, age_s)
+
+    @property
+    def steering(self) -> bool:
+        return self.command.kind == "follow"
+
+    @property
+    def reference(self) -> Motion:
+        """Where it should be now: on our stream, or else where it is."""
+        if not self.steering:
+            return Motion(self.position)
+        position, velocity, acceleration = self.command.motion
+        return Motion(
+            add(position, velocity, min(self.now_s - self._sent_s, 0.3)), velocity, acceleration
+        )
+
+    @property
+    def tracking_error_m(self) -> float:
+        return math.dist(self.position, self.reference.position)
+
+    @property
+    def lag(self) -> float:
+        return self.tracking_error_m / self.limits.tolerance(self._pace_mps)
+
+    @property
+    def taken_up(self) -> bool:
+        """Whether the state already shows the last command."""
+        return self.state.sequence == self.command.sequence
+
+    def order(self, kind: str, target: Vec = ZERO) -> None:
+        self._send(self.command.sequence + 1, kind, Motion(target))
+
+    def follow(self, motion: Motion, rate: float = 1.0) -> None:
+        if rate != 1.0:
+            position, velocity, acceleration = motion
+            motion = Motion(position, scale(velocity, rate), scale(acceleration, rate * rate))
+        faded_mps = self._pace_mps - _PACE_DECAY_MPS2 * (self.now_s - self._sent_s)
+        steering = self.steering
+        self._pace_mps = max(norm(motion.velocity), faded_mps if steering else 0.0)
+        self._send(self.command.sequence + (not steering), "follow", motion)
+
+    def repeat(self) -> None:
+        """Tells the vehicle node that we live. A setpoint is never repeated: silence must brake."""
+        if not self.steering and self.now_s - self._sent_s >= _REPEAT_S:
+            self._sent_s = self.now_s
+            self._outlet.command(self.command)
+
+    def claim(self, space: Reservation | None) -> None:
+        self.claim_number = 0
+        if space:
+            self.claim_number = self._claims_made = self._claims_made + 1
+            self._outlet.claim(self.run_id, self.claim_number, space)
+
+    def _send(self, sequence: int, kind: str, motion: Motion) -> None:
+        self.command = Command(self.run_id, self.state.run_id, sequence, kind, motion, self.yaw_rad)
+        self._sent_s = self.now_s
+        self._outlet.command(self.command)

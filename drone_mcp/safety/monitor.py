@@ -1,0 +1,150 @@
+"""What the vehicle really does, judged from telemetry alone."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.vectors import Vec, add, dot, norm, segment_distance, sub
+from drone_mcp.planning.energy import battery_needed
+from drone_mcp.planning.flight import TOUCHDOWN_S
+from drone_mcp.safety.clearance import Clearance
+from drone_mcp.safety.helm import Helm
+from drone_mcp.safety.pace import LAGGING
+from drone_mcp.safety.status import VehicleStatus
+from drone_mcp.safety.vehicle import VehicleState, braking_point
+
+_FENCE_ROOM_M = 0.25
+_OFF_CORRIDOR_S = 0.5
+_NO_PROGRESS_S, _PROGRESS_M = 8.0, 0.5
+_JUMP_M = 2.5
+_DETOUR = 1.2
+_SLOWEST_DESCENT_MPS = 1.0
+
+
+class Finding(NamedTuple):
+    code: str  # a key of the site's `monitor` section, or one that always means landing
+    detail: str
+
+
+class Monitor:
+    def __init__(self, helm: Helm) -> None:
+        self._helm = helm
+        self._on_corridor_s = 0.0
+        self._progress: tuple[float, Vec] = (0.0, helm.position)
+        self._jump_m = 0.0
+
+    def on_state(self, state: VehicleState) -> None:
+        """Called before the helm takes the new state."""
+        helm, last = self._helm, self._helm.state
+        if helm.located and state.located and last.airborne:
+            elapsed_s = helm.now_s - helm.heard_s + last.telemetry_age_s
+            # Measured against the whole way that it could have come, as messages can bunch up.
+            reach = add(last.position, last.velocity, elapsed_s + 0.3)
+            jump_m = segment_distance(last.position, reach, state.position, state.position)
+            if jump_m > _JUMP_M:
+                self._jump_m = jump_m
+
+    def of_position(self) -> Finding | None:
+        """Whether there is a position to fly by."""
+        helm, state = self._helm, self._helm.state
+        jump_m, self._jump_m = self._jump_m, 0.0
+        if not helm.heard:
+            return Finding("stale_telemetry", "The vehicle node has fallen silent.")
+        if not state.located and not state.has_fix and state.telemetry_age_s < 0.5:
+            return Finding("lost_fix", "The satellite fix was lost.")
+        if not state.located:
+            return Finding("stale_telemetry", "MAVROS's telemetry has stopped.")
+        if jump_m:
+            return Finding("position_jump", f"The position jumped by {jump_m:.1f} m.")
+        return None
+
+    def of_motion(self, space: Fence | None, mission_id: str) -> Finding | None:
+        """Whether a vehicle that we steer goes where it should. None for `space` skips the fence."""
+        helm = self._helm
+        if not helm.steering:
+            self._on_corridor_s, self._progress = helm.now_s, (helm.now_s, helm.position)
+            return None
+        return self._fence(space) or self._tracking() or self._separation(mission_id)
+
+    def of_situation(self, clearance: Clearance | None) -> Iterator[Finding]:
+        """What would end a flight even in a steady hover."""
+        yield from self._battery(clearance)
+        yield from self._under_lost_vehicle()
+
+    def _fence(self, space: Fence | None) -> Finding | None:
+        here, velocity = self._helm.position, self._helm.state.velocity
+        rest = braking_point(here, velocity)
+        if space is None or space.admits(here, rest, _FENCE_ROOM_M):
+            return None
+        why = space.explain(here, rest, _FENCE_ROOM_M)
+        return Finding("fence_predicted", f"At {norm(velocity):.1f} m/s its braking path {why}.")
+
+    def _tracking(self) -> Finding | None:
+        helm = self._helm
+        now_s, here, lag = helm.now_s, helm.position, helm.lag
+        if lag <= 1:
+            self._on_corridor_s = now_s
+        if lag < LAGGING or math.dist(here, self._progress[1]) > _PROGRESS_M:
+            self._progress = now_s, here
+        off = f"{helm.tracking_error_m:.1f} m from where it should be"
+        if now_s - self._on_corridor_s > _OFF_CORRIDOR_S:
+            allowed_m = helm.tracking_error_m / lag
+            return Finding("off_corridor", f"It is {off}; the tolerance is {allowed_m:.1f} m.")
+        if now_s - self._progress[0] > _NO_PROGRESS_S:
+            return Finding("no_progress", f"It has stood for {_NO_PROGRESS_S:g} s, {off}.")
+        return None
+
+    def _separation(self, mission_id: str) -> Finding | None:
+        helm = self._helm
+        here, limits = helm.position, helm.limits
+        reach_m = limits.separation_m + 2 * limits.stopping_distance(limits.max_speed_mps)
+        for other in helm.traffic.near(helm.vehicle.name, here, reach_m, helm.now_s):
+            there = helm.traffic.position_now(other, helm.now_s)
+            closing = dot(helm.state.velocity, sub(there, here)) > 0.2 * math.dist(here, there)
+            if closing and self._too_near(other, there, mission_id):
+                distance_m = math.dist(here, there)
+                return Finding("separation", f"It closes on {other.id}, {distance_m:.1f} m away.")
+        return None
+
+    def _too_near(self, other: VehicleStatus, there: Vec, mission_id: str) -> bool:
+        helm = self._helm
+        here, velocity = helm.position, helm.state.velocity
+        separation_m = helm.limits.separation_m
+        if other.cleared and other.mission_id == mission_id:
+            # Timing keeps these apart, so their braking paths may well cross.
+            soon = add(here, sub(velocity, other.velocity))
+            return segment_distance(here, soon, there, there) < separation_m + 0.25
+        # Right of way: whoever we do not steer, and then the name that sorts first.
+        steered = other.activity in ("flying", "returning")
+        give_way = not steered or other.id < helm.vehicle.name
+        paths = (here, braking_point(here, velocity), there, braking_point(there, other.velocity))
+        return segment_distance(*paths) < separation_m + (0.75 if give_way else 0.25)
+
+    def _battery(self, clearance: Clearance | None) -> Iterator[Finding]:
+        helm = self._helm
+        left, here, limits = helm.state.battery, helm.position, helm.limits
+        down_s = max(here[2], 0.0) / _SLOWEST_DESCENT_MPS + TOUCHDOWN_S
+        away_m = math.dist(here[:2], helm.vehicle.pad[:2])
+        home_s = down_s + _DETOUR * away_m / limits.cruise_speed_mps
+        planned_s = clearance and clearance.seconds_to_landing
+        home_s = home_s if planned_s is None else min(home_s, planned_s)
+        # A plan keeps the whole reserve, so one that goes as planned never gets here.
+        for code, seconds, reserve, what in (
+            ("battery_empty", down_s, limits.battery_reserve / 4, "land here"),
+            ("battery", home_s, limits.battery_reserve / 2, "get home"),
+        ):
+            needed = battery_needed(seconds, helm.vehicle.endurance_s) + reserve
+            if left < needed:
+                yield Finding(
+                    code, f"The battery has {left:.0%} and it takes {needed:.0%} to {what}."
+                )
+                return
+
+    def _under_lost_vehicle(self) -> Iterator[Finding]:
+        helm = self._helm
+        here, limits = helm.position, helm.limits
+        for other in helm.traffic.near(helm.vehicle.name, here, 80.0, helm.now_s):
+            space = helm.traffic.lost_space(other)
+            if space and space.blocks(here, here, limits.separation_m):
+                yield Finding("near_lost_vehicle", f"{other.id} is lost, and may come down here.")

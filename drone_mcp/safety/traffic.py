@@ -1,0 +1,151 @@
+"""Where the other vehicles are, and the space that they have claimed."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import shapely
+
+from drone_mcp.airspace.site import Site
+from drone_mcp.airspace.vectors import Vec, add, at_height, norm
+from drone_mcp.airspace.zone import Zone
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.safety.status import VehicleStatus
+from drone_mcp.safety.vehicle import braking_point
+
+LOST_S = 2.0
+# A vehicle that is cut off notices it this much later, and only then begins to stop.
+_UNAWARE_S = 2.0
+_UNKNOWN_CLAIM_M = 30.0
+
+
+class Obstacle(NamedTuple):
+    space: Reservation
+    # A vehicle itself, rather than its plans. However near it is, one may move away from it.
+    body: bool
+
+
+class Traffic:
+    """One for each process, however many vehicles that serves."""
+
+    def __init__(self, site: Site) -> None:
+        self._limits = site.limits
+        self._statuses = {
+            v.name: VehicleStatus(v.name, east_m=v.pad[0], north_m=v.pad[1]) for v in site.vehicles
+        }
+        self._heard_s = dict.fromkeys(self._statuses, -math.inf)
+        self._claims: dict[str, tuple[str, int, Reservation]] = {}
+
+    def update(self, now_s: float, status: VehicleStatus) -> None:
+        known = self._statuses.get(status.id)
+        if known is None:
+            return
+        if math.isinf(status.link_age_s) and known.run_id:
+            # A node that has just restarted knows less of its vehicle than we still do.
+            status = replace(status, east_m=known.east_m, north_m=known.north_m, alt_m=known.alt_m)
+        self._statuses[status.id], self._heard_s[status.id] = status, now_s
+
+    def claim(self, run_id: str, number: int, space: Reservation) -> None:
+        self._claims[space.vehicle] = run_id, number, space
+
+    def status(self, vehicle: str, now_s: float) -> VehicleStatus:
+        """A silent safety node's vehicle is unknown, at the place where it was last seen."""
+        status, silent_s = self._statuses[vehicle], now_s - self._heard_s[vehicle]
+        if silent_s <= LOST_S or not status.run_id:
+            return status
+        return replace(
+            status,
+            run_id="",
+            located=False,
+            airborne=True,
+            ready=False,
+            not_ready_reason=f"Its safety node has been silent for {silent_s:.0f} s. Check that "
+            "it runs and can be reached.",
+            activity="unknown",
+            link_age_s=status.link_age_s + silent_s,
+            outcome=status.outcome or ("failed" if status.mission_id else ""),
+            reason="Its safety node was lost." if status.cleared else status.reason,
+        )
+
+    def statuses(self, now_s: float) -> list[VehicleStatus]:
+        return [self.status(vehicle, now_s) for vehicle in self._statuses]
+
+    def near(
+        self, vehicle: str, point: Vec, reach_m: float, now_s: float
+    ) -> Iterator[VehicleStatus]:
+        """The others within reach of the point over the ground."""
+        for name, other in self._statuses.items():
+            beside_m = math.hypot(other.east_m - point[0], other.north_m - point[1])
+            if beside_m < reach_m and name != vehicle:
+                yield self.status(name, now_s)
+
+    def position_now(self, status: VehicleStatus, now_s: float) -> Vec:
+        age_s = min(now_s - self._heard_s[status.id], 0.5) if status.located else 0.0
+        return add(status.position, status.velocity, age_s)
+
+    def has_broken(self, mission_id: str, now_s: float) -> bool:
+        members = (name for name, s in self._statuses.items() if s.mission_id == mission_id)
+        return any(self.status(name, now_s).outcome in ("aborted", "failed") for name in members)
+
+    def claims(self, now_s: float) -> list[Reservation]:
+        """The space held now, with that of lost vehicles."""
+        return [
+            obstacle.space
+            for status in self.statuses(now_s)
+            for obstacle in self._obstacles_of(status, now_s)
+            if not obstacle.body or obstacle.space.volume
+        ]
+
+    def obstacles(self, vehicle: str, now_s: float) -> list[Obstacle]:
+        others = (status for status in self.statuses(now_s) if status.id != vehicle)
+        return [obstacle for status in others for obstacle in self._obstacles_of(status, now_s)]
+
+    def blocker(
+        self, obstacles: list[Obstacle], a: Vec, b: Vec, tolerance_m: float
+    ) -> Reservation | None:
+        """What the segment comes too near. Getting no nearer than at its start is allowed."""
+        separation_m = self._limits.separation_m
+        for space, body in obstacles:
+            needed_m = separation_m + tolerance_m + space.radius_m
+            distance_m = space.distance(a, b, needed_m)
+            if distance_m >= needed_m:
+                continue
+            start_m = space.distance(a, a)
+            if distance_m < start_m - 0.01 or not (body or start_m >= separation_m):
+                return space
+        return None
+
+    def lost_space(self, status: VehicleStatus) -> Reservation | None:
+        """A vehicle lost in the air stops somewhere ahead, and lands there unable to look."""
+        if status.located or status.alt_m < 0.5:
+            return None
+        limits, velocity = self._limits, status.velocity
+        rest = limits.stopping_point(add(status.position, velocity, _UNAWARE_S), velocity)
+        track = shapely.LineString([status.position[:2], rest[:2]]).buffer(0.1, quad_segs=1)
+        curtain = Zone(status.id, "keep_in", track, ceiling_m=max(status.alt_m, rest[2]))
+        return Reservation(status.id, volume=curtain, radius_m=limits.tolerance(norm(velocity)))
+
+    def _obstacles_of(self, status: VehicleStatus, now_s: float) -> Iterator[Obstacle]:
+        run_id, number, claim = self._claims.get(status.id, ("", 0, None))
+        current = run_id == self._statuses[status.id].run_id and number >= status.claim_number > 0
+        claim = claim if current else None
+        lost = self.lost_space(status)
+        if lost:
+            yield Obstacle(lost, body=True)
+            # Without its runner it leaves a trajectory at once, but it may be anywhere in a volume.
+            if claim and claim.volume:
+                yield Obstacle(claim, body=False)
+            return
+        position = self.position_now(status, now_s)
+        path: tuple[Vec, ...] = (position, braking_point(position, status.velocity))
+        radius_m = self._limits.tolerance_m
+        if claim:
+            yield Obstacle(claim, body=False)
+            radius_m = 0.0
+        elif status.claim_number:
+            radius_m = _UNKNOWN_CLAIM_M
+        elif status.activity == "pilot":
+            # A pilot or a failsafe lands without asking what is below.
+            path = (*path, at_height(path[1], 0.0))
+        yield Obstacle(Reservation(status.id, path, radius_m=radius_m), body=True)
