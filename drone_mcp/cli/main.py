@@ -11,6 +11,8 @@ from drone_mcp.refusal import Refusal
 COMMANDS = {
     "up": "up:up",
     "demo": "demo:demo",
+    "mcp": "mcp:mcp",
+    "agent": "agent:agent",
     "check": "check:check",
     "fence": "fence:fence",
     "doctor": "doctor:doctor",

@@ -1,0 +1,118 @@
+"""Starts a stack's processes, and sees to it that none outlives its parent."""
+
+import ctypes
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from drone_mcp.nodes.stack import NodeSpec, ros_arguments
+from drone_mcp.refusal import Refusal
+
+_PR_SET_PDEATHSIG = 1
+_GRACE_S = 10.0
+# Higher domains use ports that Linux hands out to any program.
+SPARE_DOMAINS = range(1, 100)
+
+
+def signal_when_parent_dies(number: int, parent: int) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
+    if os.getppid() != parent:
+        os._exit(1)
+
+
+def outlive_a_kill() -> None:
+    """Returns in a child that gets SIGTERM when this process ends, even by SIGKILL.
+
+    So it can still land what is flying. The parent only passes signals on, and the exit code back.
+    """
+    parent, child = os.getpid(), os.fork()
+    if child == 0:
+        os.setsid()
+        signal_when_parent_dies(signal.SIGTERM, parent)
+        return
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: os.kill(child, signal.SIGTERM))
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    os._exit(code if code >= 0 else 128 - code)
+
+
+def require_free_port(host: str, port: int) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise Refusal(
+            "port_in_use",
+            f"Cannot listen on {host}, port {port}: {os.strerror(abs(error.errno or 0))}.",
+            "Stop what is using it, or give --port another number; MCP takes the port after it.",
+        ) from error
+
+
+@contextmanager
+def own_domain(candidates: Iterable[int]) -> Iterator[int]:
+    """The first ROS domain with no other `up` in it, whose commands would reach our vehicles."""
+    network = Path("/proc/self/ns/net").stat().st_ino
+    for domain in candidates:
+        path = Path(tempfile.gettempdir()) / f"drone-mcp-up-{os.getuid()}-{network}-{domain}.lock"
+        with path.open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            yield domain
+            return
+    raise Refusal(
+        "already_running",
+        "Another `drone-mcp up` is running in this ROS domain.",
+        "Stop it, or set ROS_DOMAIN_ID to another number.",
+    )
+
+
+class Processes:
+    def __init__(self, specs: Sequence[NodeSpec], domain: int) -> None:
+        parent = os.getpid()
+        # A pool of maths threads in each of these would only fight over the cores.
+        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "ROS_DOMAIN_ID": str(domain)}
+        self._running = {
+            spec.executable: subprocess.Popen(
+                [sys.executable, "-P", "-m", spec.module, *ros_arguments(spec.parameters)],
+                stdin=subprocess.DEVNULL,
+                stdout=sys.stderr,
+                env=environment,
+                start_new_session=True,
+                preexec_fn=lambda: signal_when_parent_dies(signal.SIGKILL, parent),
+            )
+            for spec in specs
+        }
+
+    def newly_ended(self) -> dict[str, int]:
+        ended = {name: p.returncode for name, p in self._running.items() if p.poll() is not None}
+        for name in ended:
+            del self._running[name]
+        return ended
+
+    def land_and_stop(self, hurry: Callable[[], bool]) -> None:
+        """The safety node lands its vehicles before it ends, and needs the others until then."""
+        safety = self._running.get("safety")
+        if safety:
+            safety.terminate()
+            while safety.poll() is None and not hurry():
+                time.sleep(0.05)
+        for _ in range(2):
+            for process in self._running.values():
+                process.terminate()
+            end_s = time.monotonic() + _GRACE_S / 2
+            for process in self._running.values():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(max(end_s - time.monotonic(), 0))
+        for process in self._running.values():
+            process.kill()
+            process.wait()

@@ -1,0 +1,201 @@
+"""`drone-mcp up`: the whole stack on this machine."""
+
+import json
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from drone_mcp.refusal import Refusal
+
+if TYPE_CHECKING:
+    from drone_mcp.cli.processes import Processes
+    from drone_mcp.nodes.stack import StackOptions
+
+_REPORT_EVERY_S = 10.0
+
+
+class Simulate(StrEnum):
+    ardupilot = "ardupilot"
+    px4 = "px4"
+    site = "site"
+
+
+def up(
+    site: Annotated[
+        Path | None, typer.Option(help="The site file. Without it, a simulated default site.")
+    ] = None,
+    sim: Annotated[
+        Simulate | None,
+        typer.Option(help="Simulate the vehicles with this autopilot, or as the `site` file says."),
+    ] = None,
+    vehicles: Annotated[
+        int | None, typer.Option(min=1, help="How many. Default: 3, or the site's.")
+    ] = None,
+    speedup: Annotated[
+        float, typer.Option(help="Run the simulator this much faster, at most.")
+    ] = 1.0,
+    wind: Annotated[float, typer.Option(help="The simulator's mean wind, in m/s.")] = 0.0,
+    seed: Annotated[int, typer.Option(min=0, help="Decides the simulator's wind and noise.")] = 0,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=1, max=65534, help="The station's; MCP is on the next.")
+    ] = 8750,
+    state_dir: Annotated[
+        Path | None, typer.Option(help="For the database, tokens and audit log.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Once ready, print URLs and tokens as one line.")
+    ] = False,
+) -> None:
+    """Start the nodes, the station and the MCP server. Ctrl-C lands what is flying."""
+    from drone_mcp.resources import require_ros
+
+    require_ros()
+    from drone_mcp.cli import processes
+
+    # Before anything starts a thread.
+    processes.outlive_a_kill()
+    from drone_mcp.nodes.stack import StackOptions
+    from drone_mcp.station.state_folder import StateFolder
+
+    simulator = sim is not None or site is None
+    if not (0.1 <= speedup <= 100 and 0 <= wind <= 30):
+        raise Refusal(
+            "invalid_option",
+            "--speedup or --wind is out of range.",
+            "Give a speed-up of 0.1 to 100, and 0 to 30 m/s of wind.",
+        )
+    if not simulator and (speedup != 1 or wind):
+        raise Refusal(
+            "invalid_option",
+            "Only the simulator has --speedup and --wind.",
+            "Add --sim, or leave them out.",
+        )
+    options = StackOptions(
+        StateFolder(state_dir).path,
+        site,
+        vehicles,
+        "px4" if sim == "px4" else "ardupilot" if sim == "ardupilot" else None,
+        simulator=simulator,
+        speedup=speedup,
+        seed=seed,
+        wind_mps=wind,
+        host=host,
+        port=port,
+    )
+    Run(options, as_json).until_signalled()
+
+
+def say(text: str) -> None:
+    # A closed terminal must not keep the vehicles from being landed.
+    with suppress(OSError):
+        sys.stderr.write(f"{text}\n")
+        sys.stderr.flush()
+
+
+class Run:
+    def __init__(self, options: "StackOptions", as_json: bool) -> None:
+        from drone_mcp.airspace.site_file import read_site
+        from drone_mcp.cli.processes import require_free_port
+        from drone_mcp.nodes.stack import local_url
+        from drone_mcp.station.auth.tokens import first_access
+
+        self._options, self._as_json, self._signals = options, as_json, 0
+        site = options.site()
+        for note in read_site(options.site_file, datetime.now(UTC))[1] if options.site_file else ():
+            say(note)
+        for port in (options.port, options.port + 1):
+            require_free_port(options.host, port)
+        self._api = local_url(options.host, options.port)
+        self._bridge = local_url(options.host, options.port + 1)
+        self._access = first_access(options.state_dir, site, self._api)
+
+    def until_signalled(self) -> None:
+        from drone_mcp.cli.processes import SPARE_DOMAINS, Processes, own_domain
+        from drone_mcp.nodes.stack import stack
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._count_signal)
+        chosen = os.environ.get("ROS_DOMAIN_ID", "")
+        if chosen and not (chosen.isdecimal() and int(chosen) <= 232):
+            raise Refusal("invalid_option", f"ROS_DOMAIN_ID is {chosen!r}.", "Set it to 0 to 232.")
+        # Real vehicles are where they are. A second simulation can move out of the way.
+        spare = SPARE_DOMAINS if self._options.simulator and not chosen else ()
+        with own_domain([int(chosen or 0), *spare]) as domain:
+            say(
+                f"Starting in ROS domain {domain}, with the state folder {self._options.state_dir}."
+            )
+            processes = Processes(stack(self._options), domain)
+            try:
+                self._wait_until_ready(processes)
+                while not self._signals:
+                    for name, code in processes.newly_ended().items():
+                        say(
+                            f"THE {name.upper()} NODE HAS ENDED (exit code {code}). Land, and start again."
+                        )
+                    time.sleep(0.1)
+                say("Landing what is flying, then stopping. Press Ctrl-C again not to wait.")
+            finally:
+                processes.land_and_stop(lambda: self._signals > 1)
+
+    def _count_signal(self, *_: object) -> None:
+        self._signals += 1
+
+    def _wait_until_ready(self, processes: "Processes") -> None:
+        reported_s, announced = time.monotonic(), False
+        while not self._signals:
+            for name, code in processes.newly_ended().items():
+                raise Refusal(
+                    "start_failed",
+                    f"The {name} node ended with code {code}.",
+                    "Its message is above.",
+                )
+            waiting = self._waiting_for()
+            if waiting is not None and not announced:
+                announced = True
+                say(f"Dashboard (the link signs you in once): {self._access.sign_in_url}")
+            if waiting == []:
+                self._announce()
+                return
+            if time.monotonic() - reported_s > _REPORT_EVERY_S:
+                reported_s = time.monotonic()
+                say("\n".join((waiting or ["Waiting for the station and the MCP server."])[:5]))
+            time.sleep(0.2)
+
+    def _waiting_for(self) -> list[str] | None:
+        """Why each vehicle is not ready; None until the servers answer."""
+        import httpx
+
+        headers = {"Authorization": f"Bearer {self._access.operator_token}"}
+        try:
+            with httpx.Client(trust_env=False, verify=False, timeout=2) as http:
+                http.get(f"{self._bridge}/healthz").raise_for_status()
+                swarm = (
+                    http.get(f"{self._api}/api/swarm", headers=headers).raise_for_status().json()
+                )
+        except httpx.HTTPError:
+            return None
+        return [
+            f"{v['id']} is not ready: {v['not_ready_reason']}"
+            for v in swarm["vehicles"]
+            if not v["ready"]
+        ]
+
+    def _announce(self) -> None:
+        access, mcp = self._access, f"{self._bridge}/mcp"
+        kind = "simulated" if self._options.simulator else "REAL"
+        say(f"Ready, with {kind} vehicles. API: {self._api}  MCP: {mcp}")
+        if self._as_json:
+            tokens = {"operator_token": access.operator_token, "agent_token": access.agent_token}
+            sys.stdout.write(json.dumps({"api": self._api, "mcp": mcp, **tokens}) + "\n")
+            sys.stdout.flush()
+        else:
+            say(f"An agent's bearer token for MCP over HTTP: {access.agent_token}")

@@ -1,0 +1,66 @@
+"""The mission runner: streams approved trajectories to the safety nodes, like any other source."""
+
+from typing import Any
+
+from drone_mcp import msg, srv
+from drone_mcp.nodes import convert, topics
+from drone_mcp.nodes.host import Host, run
+from drone_mcp.nodes.traffic_feed import follow_statuses
+from drone_mcp.refusal import Refusal
+from drone_mcp.safety.runner import MissionRun
+from drone_mcp.safety.status import Verdict
+from drone_mcp.safety.traffic import Traffic
+
+
+class MissionNode:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._runs: dict[str, MissionRun] = {}
+        self._traffic = Traffic(host.site)
+        follow_statuses(host, self._traffic)
+        self._streams = {
+            vehicle.name: host.node.create_publisher(
+                msg.Setpoint, topics.of_source(vehicle.name, "mission", "setpoint"), topics.STREAM
+            )
+            for vehicle in host.site.vehicles
+        }
+        self._setpoint = msg.Setpoint()
+        host.node.create_service(srv.StartMission, topics.START_MISSION, self._start)
+        host.every_tick(self._tick)
+
+    def _start(self, request: Any, response: Any) -> Any:
+        verdict = Verdict()
+        try:
+            flights = [convert.flight_from(flight) for flight in request.flights]
+            for flight in flights:
+                self._host.site.vehicle(flight.vehicle)
+                flight.trajectory.at(0.0)
+            flown = MissionRun(request.mission_id, flights, self._host.now())
+            self._runs.setdefault(flown.mission_id, flown)
+        except (Refusal, IndexError) as error:
+            verdict = Verdict("invalid_mission", f"The flights cannot be read: {error}")
+        response.verdict = convert.verdict_message(verdict)
+        return response
+
+    def _tick(self, now_s: float) -> None:
+        message = self._setpoint
+        for flown in list(self._runs.values()):
+            for vehicle, setpoint in flown.tick(now_s, self._traffic).items():
+                message.mission_id, message.mission_time_s, message.clock_rate = setpoint[:3]
+                message.position[:] = setpoint.position
+                self._streams[vehicle].publish(message)
+            if flown.over:
+                del self._runs[flown.mission_id]
+
+
+def _serve(host: Host) -> None:
+    MissionNode(host)
+    host.spin()
+
+
+def main() -> None:
+    run("mission", _serve)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,171 @@
+"""MAVROS's telemetry of one vehicle, and its position in the site frame."""
+
+import math
+
+from drone_mcp.airspace.frame import SiteFrame
+from drone_mcp.airspace.position import REACH_M
+from drone_mcp.airspace.site import Vehicle
+from drone_mcp.airspace.vectors import ZERO, Vec, add, finite, sub
+from drone_mcp.refusal import Refusal
+
+# A topic counts as silent after this many seconds.
+MAX_AGE_S = {
+    "state": 3.0,
+    "local_position/pose": 1.0,
+    "local_position/velocity_local": 1.0,
+    "global_position/global": 2.0,
+    "extended_state": 3.0,
+}
+_ON_GROUND, _TAKING_OFF = 1, 3
+_ORIGIN_SMOOTHING = 0.1
+_ORIGIN_RESET_M = 3.0
+
+
+class Telemetry:
+    """Each autopilot has a local origin of its own. Comparing fix and pose finds it.
+
+    Heights count from where the vehicle last stood disarmed, which needs no geoid and so cannot
+    confuse the ellipsoid with sea level.
+    """
+
+    def __init__(self, frame: SiteFrame, vehicle: Vehicle) -> None:
+        self._frame, self._vehicle = frame, vehicle
+        self.heard_s = dict.fromkeys(MAX_AGE_S, -math.inf)
+        self._connected = False
+        self.armed = False
+        self.mode = ""
+        self._landed_state = 0
+        self.local: Vec = ZERO
+        self._pose_stamp_s = 0.0
+        self.velocity: Vec = ZERO
+        self.yaw_rad = 0.0
+        self._fix = False
+        self._origin: tuple[float, float] | None = None
+        self._ground_z: float | None = None
+        self._has_home = False
+        self._battery, self._battery_s = math.nan, -math.inf
+        self.disarmed_s = -math.inf
+        self._text, self._text_s = "", -math.inf
+
+    def on_state(self, now_s: float, connected: bool, armed: bool, mode: str) -> None:
+        self._connected = connected
+        # On losing the autopilot MAVROS reports it disarmed, wherever it is.
+        if connected:
+            if self.armed and not armed:
+                self.disarmed_s = now_s
+            self.armed, self.mode, self.heard_s["state"] = armed, mode, now_s
+
+    def on_landed_state(self, now_s: float, landed_state: int) -> None:
+        self._landed_state, self.heard_s["extended_state"] = landed_state, now_s
+
+    def on_pose(self, now_s: float, stamp_s: float, local: Vec, yaw_rad: float) -> None:
+        if finite(*local, yaw_rad):
+            self.local, self.yaw_rad, self._pose_stamp_s = local, yaw_rad, stamp_s
+            self.heard_s["local_position/pose"] = now_s
+            # The armed flag lags by up to a second, in which the vehicle must not have lifted.
+            if self.connected(now_s) and not self.armed and self._landed_state == _ON_GROUND:
+                self._ground_z = local[2]
+
+    def on_velocity(self, now_s: float, velocity: Vec) -> None:
+        if finite(*velocity):
+            self.velocity, self.heard_s["local_position/velocity_local"] = velocity, now_s
+
+    def on_fix(self, now_s: float, stamp_s: float, has_fix: bool, lat: float, lon: float) -> None:
+        self.heard_s["global_position/global"] = now_s
+        # ArduPilot reads 0, 0 until it has found itself.
+        self._fix = has_fix and abs(lat) <= 90 and abs(lon) <= 180 and (lat, lon) != (0, 0)
+        if not self._fix or not self.fresh("local_position/pose", now_s):
+            return
+        east_m, north_m = self._frame.to_site(lat, lon)
+        local = add(self.local, self.velocity, min(0.2, max(-0.2, stamp_s - self._pose_stamp_s)))
+        seen = (east_m - local[0], north_m - local[1])
+        known = self._origin
+        if known is None or math.dist(seen, known) > _ORIGIN_RESET_M:
+            known = seen
+        # It keeps following, because both autopilots' flat earths drift by metres a kilometre.
+        self._origin = (
+            known[0] + _ORIGIN_SMOOTHING * (seen[0] - known[0]),
+            known[1] + _ORIGIN_SMOOTHING * (seen[1] - known[1]),
+        )
+
+    def on_home(self, local_z: float) -> None:
+        self._has_home = finite(local_z)
+        if self._has_home and self._ground_z is None:
+            self._ground_z = local_z
+
+    def on_battery(self, now_s: float, share: float) -> None:
+        self._battery, self._battery_s = share if 0 <= share <= 1 else math.nan, now_s
+
+    def on_text(self, now_s: float, text: str) -> None:
+        self._text, self._text_s = text.strip(), now_s
+
+    def fresh(self, topic: str, now_s: float) -> bool:
+        return now_s - self.heard_s[topic] <= MAX_AGE_S[topic]
+
+    def age_s(self, now_s: float) -> float:
+        return now_s - self.heard_s["local_position/pose"]
+
+    def connected(self, now_s: float) -> bool:
+        return self._connected and self.fresh("state", now_s)
+
+    def has_fix(self, now_s: float) -> bool:
+        return self._fix and self.fresh("global_position/global", now_s)
+
+    def located(self, now_s: float) -> bool:
+        placed = self._connected and self._fix and self._has_home and self._origin is not None
+        return placed and all(self.fresh(topic, now_s) for topic in MAX_AGE_S)
+
+    def airborne(self, now_s: float) -> bool:
+        if not self.connected(now_s):
+            return True
+        if self.fresh("extended_state", now_s):
+            return self._landed_state != _ON_GROUND
+        return self.armed
+
+    @property
+    def climbing_by_itself(self) -> bool:
+        return self._landed_state == _TAKING_OFF
+
+    def battery(self, now_s: float) -> float:
+        return self._battery if now_s - self._battery_s < 10 else math.nan
+
+    def said_since(self, time_s: float) -> str:
+        """The autopilot's last words, as a sentence to append to ours."""
+        return f' The autopilot said: "{self._text}".' if self._text_s >= time_s else ""
+
+    @property
+    def local_origin(self) -> Vec:
+        if self._origin is None:
+            return sub(self._vehicle.pad, self.local)
+        return (*self._origin, -(self._ground_z or 0.0))
+
+    @property
+    def position(self) -> Vec:
+        return add(self.local, self.local_origin)
+
+    def problem(self, now_s: float) -> Refusal | None:
+        """The first thing about the telemetry that forbids a flight."""
+        namespace = self._vehicle.mavros_namespace
+        if not self.connected(now_s):
+            return Refusal(
+                "no_mavros",
+                f"No autopilot's heartbeat arrives on {namespace}/state.",
+                "Start MAVROS there, and check its fcu_url and the site's mavros_namespace.",
+            )
+        for topic in MAX_AGE_S:
+            if not self.fresh(topic, now_s):
+                return Refusal(
+                    "silent_topic",
+                    f"{namespace}/{topic} is silent.",
+                    "Give the autopilot a minute after boot; then check that MAVROS has the plugin.",
+                )
+        if not self.located(now_s):
+            missing = "home position" if self._fix else "satellite fix"
+            return Refusal("no_fix", f"It has no {missing}.", "Wait, under open sky.")
+        if math.hypot(*self.position) > REACH_M:
+            return Refusal(
+                "position_far_away",
+                f"It is {math.hypot(*self.position) / 1000:.0f} km from the site's origin.",
+                "Check the origin in the site file: are latitude and longitude swapped?",
+            )
+        return None

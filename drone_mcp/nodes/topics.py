@@ -1,0 +1,38 @@
+"""The names and QoS of our own topics and services. All but the clock's are relative."""
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+CLOCK = "/clock"
+CLOCK_ACK = "/clock_ack"
+STATUS = "fleet/status"
+CLAIMS = "fleet/claims"
+EVENTS = "fleet/events"
+FENCE = "fleet/fence"
+LEASE = "fleet/lease"
+PLANS = "fleet/plans"
+START_MISSION = "mission/start"
+
+RELIABLE = QoSProfile(depth=100)
+# For streams, in which the next message is worth more than a lost one sent again.
+STREAM = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
+# One topic that many processes write to, so a reader has to hold more than the last few.
+SHARED_STREAM = QoSProfile(depth=300, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+SHARED_LATCHED = QoSProfile(depth=300, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def state(vehicle: str) -> str:
+    return f"{vehicle}/state"
+
+
+def command(vehicle: str) -> str:
+    return f"{vehicle}/command"
+
+
+def grant(vehicle: str) -> str:
+    return f"{vehicle}/station/grant"
+
+
+def of_source(vehicle: str, source: str, name: str) -> str:
+    """One of the commands in drone_mcp.safety.tiers."""
+    return f"{vehicle}/{source}/{name}"

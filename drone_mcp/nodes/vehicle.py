@@ -1,0 +1,84 @@
+"""The vehicle node: one interface to ArduPilot and PX4, for the safety node alone."""
+
+import time
+
+from drone_mcp import msg
+from drone_mcp.airspace.site import Vehicle
+from drone_mcp.nodes import convert, topics
+from drone_mcp.nodes.diagnostics import Diagnostics
+from drone_mcp.nodes.driver import Driver
+from drone_mcp.nodes.fence_feed import FenceFeed
+from drone_mcp.nodes.host import Host, run
+from drone_mcp.nodes.mavros_link import MavrosLink
+from drone_mcp.nodes.preflight import Preflight
+
+SITE_FRAME = "site"
+_LINGER_S = 30.0
+
+
+class VehicleNode:
+    def __init__(
+        self,
+        host: Host,
+        vehicle: Vehicle,
+        feed: FenceFeed,
+        diagnostics: Diagnostics,
+        simulated: bool,
+    ) -> None:
+        self._host, self._name, self._feed, self._diagnostics = (
+            host,
+            vehicle.name,
+            feed,
+            diagnostics,
+        )
+        link = MavrosLink(host, vehicle.mavros_namespace)
+        self.driver = driver = Driver(host.site, vehicle, link, simulated)
+        link.feed(driver.telemetry)
+        self._preflight = Preflight(host.node, host.site, vehicle, host.state_dir)
+        self._states = host.node.create_publisher(
+            msg.VehicleState, topics.state(vehicle.name), topics.STREAM
+        )
+        self._state = msg.VehicleState()
+        self._state.header.frame_id = SITE_FRAME
+        host.node.create_subscription(
+            msg.VehicleCommand,
+            topics.command(vehicle.name),
+            lambda message: driver.on_command(host.now(), convert.command_from(message)),
+            topics.RELIABLE,
+        )
+        host.every_tick(driver.tick)
+        host.every(0.5, self._check_setup)
+        host.every(0.1, self._publish)
+
+    def _check_setup(self, now_s: float) -> None:
+        driver, preflight = self.driver, self._preflight
+        busy = driver.telemetry.armed or driver.phase != "ground"
+        connected = driver.telemetry.connected(now_s)
+        preflight.tick(now_s, connected=connected, armed=busy, fence=self._feed.fence)
+        driver.setup_problems = tuple(preflight.problems)
+        driver.fence_digest = preflight.fence_digest
+        self._diagnostics.report(self._name, driver.state(now_s).problems, preflight.warnings)
+
+    def _publish(self, now_s: float) -> None:
+        convert.fill_state(self._state, self.driver.state(now_s))
+        self._state.header.stamp = self._host.stamp()
+        self._states.publish(self._state)
+
+
+def _serve(host: Host) -> None:
+    simulated = host.parameter("simulated", False, "Tell operators that these are no aircraft.")
+    feed, diagnostics = FenceFeed(host), Diagnostics(host)
+    nodes = [VehicleNode(host, each, feed, diagnostics, simulated) for each in host.vehicles]
+    host.spin()
+    # A safety node that got the same signal is landing the vehicles, through us.
+    end_s = time.monotonic() + _LINGER_S
+    steered = ("taking_off", "following", "holding")
+    host.linger(lambda: time.monotonic() < end_s and any(n.driver.phase in steered for n in nodes))
+
+
+def main() -> None:
+    run("vehicle", _serve)
+
+
+if __name__ == "__main__":
+    main()
