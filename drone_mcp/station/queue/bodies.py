@@ -105,7 +105,7 @@ class Registration(Body):
 
 
 class Heartbeat(Body):
-    paused: bool = False
+    paused: bool | None = None
 
 
 class Progress(Body):
@@ -127,7 +127,7 @@ class CallCost(Body):
 
 
 class NewEvent(Body):
-    type: str = Field(pattern=r"^[a-z_]{1,20}\.[a-z_]{1,30}$")
+    type: str = Field(pattern=r"^(drone|model|llm|log)\.[a-z_]{1,30}$")
     sequence: Count | None = Field(None, description="Rises, so an event sent twice counts once.")
     attempt_id: Name | None = None
     text: Text = ""

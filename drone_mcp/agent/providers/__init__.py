@@ -1,0 +1,1 @@
+"""The ways of running a model: three command-line programs and one HTTP API."""

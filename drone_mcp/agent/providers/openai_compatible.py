@@ -1,0 +1,175 @@
+"""Any endpoint that speaks OpenAI's chat completions, such as a local model in the field."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+from pydantic import BaseModel, Field, ValidationError
+
+from drone_mcp.agent.meter import Usage
+from drone_mcp.agent.providers.provider import (
+    MODEL_TIMEOUT_S,
+    Provider,
+    Session,
+    Turn,
+    token_count,
+)
+from drone_mcp.agent.toolbox import text_of
+from drone_mcp.refusal import Refusal
+
+log = logging.getLogger(__name__)
+RETRY_PAUSES_S = (0.5, 2.0, 8.0)
+
+
+class _Function(BaseModel, extra="allow"):
+    name: str
+    arguments: str | dict[str, Any] = ""
+
+
+class _ToolCall(BaseModel, extra="allow"):
+    id: str = ""
+    function: _Function
+
+
+class _Message(BaseModel, extra="allow"):
+    content: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: dict[str, Any] | None = None
+
+
+class OpenAICompatible(Provider):
+    def _client(self) -> httpx.AsyncClient:
+        key = self.config.key()
+        return httpx.AsyncClient(
+            base_url=self.config.base_url or "",
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(MODEL_TIMEOUT_S, connect=10),
+        )
+
+    async def validate(self, scratch: Path) -> None:
+        try:
+            async with self._client() as http:
+                status = (await http.get("/models", timeout=10)).status_code
+        except httpx.RequestError as error:
+            raise Refusal(
+                "provider_unreachable",
+                f"{self.config.name} does not answer at {self.config.base_url} ({error}).",
+                "Start the model's server, or correct base_url.",
+            ) from None
+        if status == 401:
+            raise Refusal(
+                "provider_key_refused", f"{self.config.name} refused the key.", "Check env_key."
+            )
+
+    @asynccontextmanager
+    async def converse(self, session: Session) -> AsyncIterator[Turn]:
+        async with self._client() as http:
+            yield _Chat(http, session).turn
+
+
+class _Chat:
+    def __init__(self, http: httpx.AsyncClient, session: Session) -> None:
+        self._http = http
+        self._session = session
+        self._messages: list[dict[str, Any]] = [{"role": "system", "content": session.instructions}]
+        self._tools = [
+            {
+                "type": "function",
+                "function": {
+                    "name": tool.name,
+                    "description": tool.description or "",
+                    "parameters": tool.input_schema,
+                },
+            }
+            for tool in session.tools
+        ]
+
+    async def turn(self, text: str) -> str:
+        self._messages.append({"role": "user", "content": text})
+        while True:
+            for whisper in self._session.take_whispers():
+                self._messages.append({"role": "user", "content": whisper})
+            reply = await self._complete()
+            self._messages.append({"role": "assistant", **reply.model_dump(exclude_none=True)})
+            if reply.content:
+                self._session.say(reply.content)
+            if not reply.tool_calls:
+                return reply.content or ""
+            for call in reply.tool_calls:
+                answer = await self._use(call.function)
+                self._messages.append({"role": "tool", "tool_call_id": call.id, "content": answer})
+
+    async def _use(self, function: _Function) -> str:
+        arguments = function.arguments
+        try:
+            parsed = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
+        except ValueError:
+            parsed = None
+        if not isinstance(parsed, dict):
+            return "refused: bad_arguments. The arguments must be one JSON object."
+        return text_of(await self._session.call_tool(function.name, parsed))
+
+    async def _complete(self) -> _Message:
+        response = await self._post()
+        usage = Usage(self._session.model)
+        try:
+            completion = _Completion.model_validate_json(response.content)
+            _read_usage(completion.usage or {}, usage)
+        except ValidationError:
+            raise Refusal(
+                "provider_failed",
+                f"The model's answer is not a chat completion: {response.text[:200]}",
+                "Check base_url.",
+            ) from None
+        finally:
+            self._session.meter.record(usage)
+        choice = completion.choices[0]
+        if choice.finish_reason in ("length", "content_filter"):
+            raise Refusal("provider_failed", f"The answer was cut off ({choice.finish_reason}).")
+        return choice.message
+
+    async def _post(self) -> httpx.Response:
+        body = {"model": self._session.model, "messages": self._messages, "tools": self._tools}
+        for pause_s in (*RETRY_PAUSES_S, None):
+            self._session.before_call()
+            try:
+                response = await self._http.post(
+                    "/chat/completions",
+                    content=json.dumps(body),
+                    headers={"Content-Type": "application/json"},
+                )
+            except httpx.RequestError as error:
+                trouble = str(error) or type(error).__name__
+            else:
+                if response.is_success:
+                    return response
+                trouble = f"HTTP {response.status_code}: {response.text[:300]}"
+                if response.status_code < 500 and response.status_code != 429:
+                    break
+            if pause_s:
+                log.warning("The model's server failed (%s). Trying again.", trouble)
+                await asyncio.sleep(pause_s)
+        raise Refusal("provider_failed", f"The model's server failed: {trouble}")
+
+
+def _read_usage(figures: dict[str, Any], usage: Usage) -> None:
+    usage.input_tokens = token_count(figures.get("prompt_tokens"))
+    usage.output_tokens = token_count(figures.get("completion_tokens"))
+    if isinstance(details := figures.get("prompt_tokens_details"), dict):
+        usage.cache_read_tokens = token_count(details.get("cached_tokens"))
+    if isinstance(cost := figures.get("cost"), int | float) and 0 <= cost < 1e6:
+        usage.cost_usd = cost

@@ -1,0 +1,126 @@
+"""Everything that a model can do: the station's MCP tools, its workspace, and giving up."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mcp.types import CallToolResult, TextContent, Tool
+from pydantic import Field, ValidationError
+
+from drone_mcp.agent.bridge import Bridge
+from drone_mcp.agent.files import WorkspaceFiles
+from drone_mcp.refusal import Refusal
+from drone_mcp.station.queue.bodies import Body, Message
+
+WAITS_FOR_A_PERSON = ("plan_decision", "plan_dispatch")
+END_YOUR_TURN = "A person has yet to act. End your turn now: you are woken when they have."
+
+
+class ListFiles(Body):
+    """List the files in your workspace, or in one folder of it."""
+
+    path: str = ""
+
+
+class ReadFile(Body):
+    """Read a text file in your workspace."""
+
+    path: str
+    offset: int = Field(0, ge=0, description="The character to start at.")
+
+
+class WriteFile(Body):
+    """Create or replace a text file in your workspace."""
+
+    path: str
+    content: str
+
+
+class GiveUp(Body):
+    """Say that the task cannot be done, or needs an answer from a person. Then end your turn."""
+
+    reason: Message
+
+
+OWN_TOOLS: dict[str, type[Body]] = {
+    "list_files": ListFiles,
+    "read_file": ReadFile,
+    "write_file": WriteFile,
+    "give_up": GiveUp,
+}
+
+
+def own_tools() -> list[Tool]:
+    return [
+        Tool(name=name, description=arguments.__doc__, input_schema=arguments.model_json_schema())
+        for name, arguments in OWN_TOOLS.items()
+    ]
+
+
+def text_result(text: str, is_error: bool = False) -> CallToolResult:
+    return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
+
+
+def text_of(result: CallToolResult) -> str:
+    return "\n".join(
+        part.text if isinstance(part, TextContent) else f"({part.type} not shown)"
+        for part in result.content
+    )
+
+
+class Toolbox:
+    def __init__(
+        self,
+        bridge: Bridge,
+        station_tools: Sequence[Tool],
+        files: WorkspaceFiles,
+        tell: Callable[[str, str], None],
+    ) -> None:
+        # Results are passed on as text, which a client would check against an output schema.
+        passed_on = [tool.model_copy(update={"output_schema": None}) for tool in station_tools]
+        self.tools = [*passed_on, *own_tools()]
+        self.gave_up: str | None = None
+        self._bridge = bridge
+        self._files = files
+        self._tell = tell
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
+        shown = {key: "…" if "approval" in key else value for key, value in arguments.items()}
+        self._tell("model.tool_call", f"{name} {json.dumps(shown, ensure_ascii=False)}")
+        try:
+            result = await self._run(name, arguments)
+        except Refusal as refusal:
+            result = text_result(f"refused: {refusal.code}. {refusal}", is_error=True)
+        self._tell("model.tool_result", f"{name}: {text_of(result)}")
+        return result
+
+    async def _run(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
+        if name in OWN_TOOLS:
+            return text_result(self._run_own(name, arguments))
+        if all(tool.name != name for tool in self.tools):
+            raise Refusal("no_such_tool", f"There is no tool {name}.", "Use those you were given.")
+        for_a_person = name == "wait_for" and arguments.get("event") in WAITS_FOR_A_PERSON
+        if for_a_person:
+            arguments = arguments | {"timeout_s": 1}
+        result = await self._bridge.call(name, arguments)
+        if for_a_person and not result.is_error and not (result.structured_content or {})["done"]:
+            return text_result(END_YOUR_TURN)
+        return CallToolResult(content=result.content, is_error=result.is_error)
+
+    def _run_own(self, name: str, arguments: dict[str, Any]) -> str:
+        try:
+            match OWN_TOOLS[name].model_validate(arguments):
+                case ListFiles(path=path):
+                    return self._files.list(path)
+                case ReadFile(path=path, offset=offset):
+                    return self._files.read(path, offset)
+                case WriteFile(path=path, content=content):
+                    return self._files.write(path, content)
+                case GiveUp(reason=reason):
+                    self.gave_up = reason
+            return "Noted. End your turn with a report of what you did."
+        except ValidationError as error:
+            faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+            raise Refusal("bad_arguments", f"{faults}.") from None
+        except OSError as error:
+            raise Refusal("file_error", f"{error.strerror}.", "Use another path.") from None

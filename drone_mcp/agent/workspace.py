@@ -1,0 +1,83 @@
+"""An attempt's folder: the model's files, and the report and flight records that are pushed."""
+
+import shutil
+from collections.abc import Sequence
+
+from drone_mcp.agent.config import AgentConfig
+from drone_mcp.agent.files import WorkspaceFiles
+from drone_mcp.agent.link import StationLink
+from drone_mcp.agent.repository import Clone
+from drone_mcp.refusal import Refusal
+from drone_mcp.station.queue.bodies import Result
+from drone_mcp.station.queue.views import Assignment, PlanState
+
+LONGEST_PULL_REQUEST = 60_000
+
+
+class Workspace:
+    def __init__(self, config: AgentConfig, assignment: Assignment) -> None:
+        self.folder = config.workspace / assignment.attempt_id
+        self.files = WorkspaceFiles(self.folder / "files")
+        self.unpushed = False
+        self._assignment = assignment
+        self._config = config
+        self._clone: Clone | None = None
+        self._reports = f"reports/{assignment.id}"
+
+    async def prepare(self) -> None:
+        self.folder.mkdir(mode=0o700, parents=True)
+        self.files.root.mkdir()
+        if self._assignment.repository:
+            clone = Clone(self._config, self._assignment.repository, self.files.root)
+            await clone.fetch()
+            self._clone = clone
+
+    async def record_flights(self, link: StationLink, plans: Sequence[PlanState]) -> None:
+        for mission_id in (plan.mission_id for plan in plans if plan.mission_id and self._clone):
+            route, name = f"/api/missions/{mission_id}", f"{self._reports}/{mission_id}"
+            self.files.store(f"{name}.json", (await link.get(f"{route}/record")).content)
+            tracks = await link.get(f"{route}/export", format="geojson")
+            self.files.store(f"{name}.geojson", tracks.content)
+
+    async def publish(self, result: Result, plans: Sequence[PlanState]) -> None:
+        """Pushes what there is, and notes in the result where it went."""
+        has_work = result.report or self.files.written_bytes or plans
+        if self._clone is None or not has_work:
+            return
+        self.unpushed = True
+        task = self._assignment
+        branch = f"drone-agent/{task.id}-{task.attempt_number}"
+        title = f"Report: {task.prompt.splitlines()[0][:60]}"
+        report = self._document(result, plans)
+        self.files.store(f"{self._reports}/report.md", report.encode())
+        result.commit = await self._clone.publish(branch, f"{title}\n\nFor {task.id}.")
+        result.branch, self.unpushed = branch, False
+        if result.status == "completed":
+            try:
+                result.pull_request_url = await self._clone.open_pull_request(
+                    branch, title, report[:LONGEST_PULL_REQUEST]
+                )
+            except Refusal as refusal:
+                result.reason = str(refusal)
+
+    def clean(self, keep_files: bool) -> None:
+        """A provider's home always goes, since it holds the conversation."""
+        shutil.rmtree(self.folder / "home" if keep_files else self.folder, ignore_errors=True)
+
+    def _document(self, result: Result, plans: Sequence[PlanState]) -> str:
+        task = self._assignment
+        lines = [
+            f"# {task.id}, attempt {task.attempt_number}",
+            "\n".join(f"> {line}" for line in task.prompt.splitlines()),
+            f"Worker: {self._config.name}. Outcome: {result.status}. {result.reason}".strip(),
+            "## Flights, from the station's record",
+            "\n".join(
+                f"- {plan.id}: {plan.status}"
+                + (f", as {plan.mission_id}: {plan.mission_status}" if plan.mission_id else "")
+                for plan in plans
+            )
+            or "None was proposed.",
+            "## The model's report",
+            result.report or "It wrote none.",
+        ]
+        return "\n\n".join(lines) + "\n"
