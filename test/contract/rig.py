@@ -1,5 +1,6 @@
 """One vehicle behind MAVROS's interface, simulated or real, and a ROS node to try it with."""
 
+import itertools
 import math
 import os
 import signal
@@ -113,6 +114,9 @@ class Rig:
                 stderr=subprocess.STDOUT,
             )
 
+    def launch_node(self, module, **parameters):
+        self.launch(module, [sys.executable, "-m", module, *ros_arguments(parameters)])
+
     def close(self):
         for process in self.processes.values():
             process.kill()
@@ -146,11 +150,12 @@ class Rig:
             assert self.now() < end_s, (self.latest.get("state"), self.texts[-5:])
             self.step()
 
-    def eventually(self, condition):
+    def eventually(self, condition, pause_s=0.0):
         """For what runs on wall time whatever the clock does: discovery, and other processes."""
         end_s = time.monotonic() + WALL_PATIENCE_S
         while not condition():
             assert time.monotonic() < end_s, f"not in time; see the logs in {self.folder}"
+            time.sleep(pause_s)
             self.step()
 
     def ask(self, client, **fields):
@@ -167,6 +172,20 @@ class Rig:
 
     def set(self, name, value):
         return self.call("param/set", param_id=name, value=to_value(value))
+
+    def command(self, *words):
+        """Runs `drone-mcp`, while the clock goes on. Returns its exit code and its output."""
+        argv, pipe = [sys.executable, "-m", "drone_mcp.cli.main", *words], subprocess.PIPE
+        with subprocess.Popen(argv, env=self.environment, stdout=pipe, text=True) as process:
+            try:
+                self.eventually(lambda: process.poll() is not None, pause_s=0.02)
+            finally:
+                process.kill()
+            return process.returncode, process.stdout.read()
+
+    def doctor(self, *options):
+        chosen = ["--vehicles", "1", "--autopilot", self.vehicle.autopilot]
+        return self.command("doctor", *chosen, *options)
 
     def said(self, words):
         return words in "".join(self.texts)
@@ -202,10 +221,7 @@ class SimulatedRig(Rig):
         self.node.create_subscription(Clock, "/clock", self._on_clock, qos_profile_sensor_data)
         self._faults = self.node.create_client(InjectFault, "/sim/inject_fault")
         given = {"vehicles": 1, "autopilot": self.vehicle.autopilot, "speedup": 200.0, **parameters}
-        options = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
-        self.launch(
-            "simulator", [sys.executable, "-m", "drone_mcp.sim.node", "--ros-args", *options]
-        )
+        self.launch_node("drone_mcp.sim.node", **given)
         self.await_connection()
         self.eventually(self._acks.get_subscription_count)
         self.eventually(self.setpoints.get_subscription_count)
@@ -242,15 +258,14 @@ class RealRig(Rig):
         sitl = sitl_command(self.site, self.vehicle, Path(binary), self.folder / "sitl")
         self.launch("autopilot", sitl.argv, env=sitl.env, cwd=sitl.cwd)
         program = Path(get_package_prefix("mavros")) / "lib" / "mavros" / "mavros_node"
-        given = mavros_parameters(self.vehicle, sitl.fcu_url)
-        options = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
+        options = ros_arguments(mavros_parameters(self.vehicle, sitl.fcu_url))
         options += [
             "-r",
             f"__ns:=/{self.vehicle.name}",
             "--params-file",
             config_file("mavros.yaml"),
         ]
-        self.launch("mavros", [program, "--ros-args", *options])
+        self.launch("mavros", [program, *options])
         self.await_connection()
 
     def now(self):
@@ -261,6 +276,11 @@ class RealRig(Rig):
 
     def thaw(self, process):
         self.processes[process].send_signal(signal.SIGCONT)
+
+
+def ros_arguments(parameters):
+    pairs = (("-p", f"{name}:={value}") for name, value in parameters.items())
+    return ["--ros-args", *itertools.chain.from_iterable(pairs)]
 
 
 def target(position, velocity=(0.0, 0.0, 0.0), acceleration=(0.0, 0.0, 0.0)):

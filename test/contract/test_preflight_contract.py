@@ -1,8 +1,6 @@
 """The preflight check and the doctor, against MAVROS's interface."""
 
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -73,20 +71,6 @@ def with_ceiling(fence, ceiling_m):
     return Fence([replace(fence.zones[0], ceiling_m=ceiling_m)])
 
 
-def doctor(rig, *options):
-    return command(rig, "doctor", "--vehicles", "1", "--autopilot", rig.vehicle.autopilot, *options)
-
-
-def command(rig, *words):
-    argv = [sys.executable, "-m", "drone_mcp.cli.main", *words]
-    with subprocess.Popen(argv, env=rig.environment, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            rig.eventually(lambda: process.poll() is not None)
-        finally:
-            process.kill()
-        return process.returncode, process.stdout.read()
-
-
 def test_a_foreign_fence_is_kept_in_a_file_and_replaced(rig, checked):
     rig.tickers.clear()
     assert do.transfer(rig, "geofence/push", waypoints=do.square(rig, 33)).success
@@ -95,7 +79,7 @@ def test_a_foreign_fence_is_kept_in_a_file_and_replaced(rig, checked):
     checked.settle()
     assert max(rig.site.frame.to_site(i.x_lat, i.y_long)[0] for i in do.held_fence(rig)) > 209
     (kept,) = (checked.state_dir / "fences").iterdir()
-    code, said = command(rig, "fence", str(kept), "--json")
+    code, said = rig.command("fence", str(kept), "--json")
     assert (code, json.loads(said)["zones"][0]["area_m2"]) == (0, pytest.approx(66**2, rel=0.01))
 
 
@@ -167,7 +151,7 @@ def test_the_doctor_names_factory_settings_and_fixes_them_only_when_asked(rig):
     factory = FACTORY[rig.vehicle.autopilot]
     for name, value in factory.items():
         assert rig.set(name, value).success
-    code, said = doctor(rig, "--json")
+    code, said = rig.doctor("--json")
     (report,) = json.loads(said)["vehicles"]
     wrong = [p["detail"].split()[0] for p in report["problems"] if p["code"] == "wrong_parameter"]
     assert (code, sorted(wrong)) == (1, sorted(factory))
@@ -175,7 +159,7 @@ def test_the_doctor_names_factory_settings_and_fixes_them_only_when_asked(rig):
     assert {name: rig.get(name) for name in factory} == factory
 
     rig.node.destroy_publisher(rig.setpoints)
-    code, said = doctor(rig, "--fix")
+    code, said = rig.doctor("--fix")
     assert code == 0, said
     for setting in required_settings(rig.site, rig.vehicle.autopilot):
         assert rig.get(setting.name) == setting.value

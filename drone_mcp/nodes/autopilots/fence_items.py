@@ -129,7 +129,7 @@ def _outlines(area: BaseGeometry) -> list[_Outline]:
     if not parts:
         return []
     filled = _polygons(shapely.union_all([Polygon(part.exterior) for part in parts]))
-    outer = filled[0] if len(filled) == 1 else Polygon(area.convex_hull.boundary)
+    outer = filled[0] if len(filled) == 1 else _polygons(area.convex_hull)[0]
     excluded = [piece for part in _polygons(outer - area) for piece in _without_holes(part)]
     outlines = [(EXCLUSION_VERTEX, piece) for piece in excluded]
     return outlines if outer.bounds[2] > _UNBOUNDED_M else [(INCLUSION_VERTEX, outer), *outlines]
