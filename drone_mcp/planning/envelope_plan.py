@@ -59,7 +59,7 @@ def plan_envelope(mission: EnvelopeMission, world: World) -> Plan:
             speed_mps=speed_mps,
             start=Place.of(state.start),
         ),
-        assumptions=[*mission.notes, *_assumptions(envelope, state, world)],
+        assumptions=[*_assumptions(envelope, state, world), *mission.attributed_notes],
         conflicts=Traffic(world.obstacles({vehicle}), limits).against_envelope(envelope),
         violations=[
             *envelope_fence_violations(envelope, world),

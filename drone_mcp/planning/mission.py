@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from drone_mcp.airspace.position import AirPosition, Position, Strict
+from drone_mcp.airspace.zone_spec import ZoneSpec
 from drone_mcp.refusal import Refusal
 
 MAX_VEHICLES = 2_000
@@ -27,13 +29,23 @@ _FINISH = (
 _HEIGHT = "Metres above the site's ground level."
 
 
-class Start(Position):
+class _Numbers(Strict):
+    @model_validator(mode="before")
+    @classmethod
+    def _true_is_not_one(cls, data: Any) -> Any:
+        for key, value in data.items() if isinstance(data, dict) else ():
+            if isinstance(value, bool) and key in cls.model_fields and key != "clockwise":
+                raise ValueError(f"{key} cannot be true or false")
+        return data
+
+
+class Start(Position, _Numbers):
     """Where a vehicle starts in an offline check."""
 
     alt_m: float = Field(0.0, ge=0, le=10_000, description="Above 0, it starts in the air.")
 
 
-class Waypoint(AirPosition):
+class Waypoint(AirPosition, _Numbers):
     """The vehicle flies straight to it and comes to rest there."""
 
     hold_s: float = Field(0.0, ge=0, le=DAY_S, description="Seconds to hover here.")
@@ -42,7 +54,7 @@ class Waypoint(AirPosition):
     )
 
 
-class RouteFlight(Strict):
+class RouteFlight(_Numbers):
     """One vehicle's part. Take-off, straight up to the first waypoint's height, is added."""
 
     vehicle: VehicleName
@@ -55,11 +67,16 @@ class RouteFlight(Strict):
     start: Start | None = Field(None, description="Offline checks only. Leave it out.")
 
 
-class _Named(Strict):
+class _Named(_Numbers):
     name: str = Field("mission", min_length=1, max_length=200, description="Shown to the approver.")
     notes: list[Annotated[str, Field(max_length=1_000)]] = Field(
         [], max_length=1_000, description="Remarks, listed under the preview's assumptions."
     )
+
+    @property
+    def attributed_notes(self) -> list[str]:
+        """Marked, so that the approver does not take them for something that was checked."""
+        return [f"Note from the proposer: {' '.join(note.split())}" for note in self.notes]
 
 
 class Route(_Named):
@@ -67,6 +84,8 @@ class Route(_Named):
 
     kind: Literal["route"] = "route"
     flights: list[RouteFlight] = Field(min_length=1, max_length=MAX_VEHICLES)
+    # A mission file's own fence. It adds to the site's, so it can only narrow where this flies.
+    fence: SkipJsonSchema[list[ZoneSpec]] = Field([], max_length=1_000)
 
     @field_validator("flights", mode="before")
     @classmethod
@@ -173,6 +192,7 @@ class EnvelopeMission(_Named):
 Mission = Annotated[
     Route | Survey | Orbit | Formation | EnvelopeMission, Field(discriminator="kind")
 ]
+Flown = Route | Survey | Orbit | Formation  # the kinds that have flights
 MISSION: TypeAdapter[Mission] = TypeAdapter(Mission)
 _KINDS = "route, survey, orbit, formation or envelope"
 

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from drone_mcp.airspace.fence import Fence
 from drone_mcp.planning.envelope_plan import envelope_time_aloft, plan_envelope
-from drone_mcp.planning.mission import EnvelopeMission, Mission
+from drone_mcp.planning.mission import EnvelopeMission, Mission, Route
 from drone_mcp.planning.patterns.compile import compile_mission
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.preview import Conflict, Violation
@@ -26,8 +27,11 @@ def make_plan(mission: Mission, world: World, suggest: bool = True) -> Plan:
     """Raises Refusal for a mission that makes no sense. Any other gets a plan, clear or not."""
     if isinstance(mission, EnvelopeMission):
         return plan_envelope(mission, world)
-    itineraries, notes = compile_mission(mission, world)
-    plan = plan_route(mission.name, itineraries, notes, world)
+    if isinstance(mission, Route) and mission.fence:
+        own = Fence(zone.zone(world.frame) for zone in mission.fence)
+        world = replace(world, fence=world.fence.intersection(own))
+    itineraries, remarks = compile_mission(mission, world)
+    plan = plan_route(mission, itineraries, remarks, world)
     if suggest and not plan.preview.clear:
         return replace(plan, suggestion=find_suggestion(mission, itineraries, plan.preview, world))
     return plan

@@ -12,6 +12,7 @@ from drone_mcp.planning.deconfliction import MAX_CONFLICTS, deconflict
 from drone_mcp.planning.energy import UNKNOWN_BATTERY, battery_needed, flying_time
 from drone_mcp.planning.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S
 from drone_mcp.planning.itinerary import Itinerary
+from drone_mcp.planning.mission import Flown, Route
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.preview import Path, Preview, figure
 from drone_mcp.planning.sortie import Sortie, fly_together
@@ -29,10 +30,13 @@ from drone_mcp.planning.world import World
 _MAX_FENCE_VIOLATIONS = 200
 # A change of speed is drawn in steps this long: a player is then off by half a metre at most.
 _STEP_S = 1.4
+_OWN_FENCE = (
+    "The mission's own fence binds these paths too. A return after a stop knows only the site's."
+)
 
 
 def plan_route(
-    name: str, itineraries: Sequence[Itinerary], notes: Sequence[str], world: World
+    mission: Flown, itineraries: Sequence[Itinerary], remarks: Sequence[str], world: World
 ) -> Plan:
     limits = world.limits
     obstacles = world.obstacles({one.vehicle for one in itineraries})
@@ -58,7 +62,7 @@ def plan_route(
         paths.append(_path(sortie, aloft_s, world))
         spare_s.append(flying_time(state.battery, state.endurance_s, limits) - aloft_s)
 
-    assumptions = [*notes, *_assumptions(sorties, world)]
+    assumptions = [*remarks, *_assumptions(mission, sorties, world)]
     if not encounters.complete:
         assumptions.insert(0, f"The search for conflicts ended after {MAX_CONFLICTS:,} pairs.")
     weakest = paths[spare_s.index(min(spare_s))]
@@ -78,7 +82,7 @@ def plan_route(
         violations=violations,
         omitted={"violations": unexplained} if unexplained else {},
     )
-    return Plan(name, tuple(sortie.flight for sortie in sorties), None, preview, limits)
+    return Plan(mission.name, tuple(sortie.flight for sortie in sorties), None, preview, limits)
 
 
 def listed(names: Sequence[str]) -> str:
@@ -123,7 +127,7 @@ def _points(trajectory: Trajectory) -> list[tuple[float, float, float, float]]:
     return [tuple(point) for point in (np.round(points, 2) + 0.0).tolist()]
 
 
-def _assumptions(sorties: Sequence[Sortie], world: World) -> list[str]:
+def _assumptions(mission: Flown, sorties: Sequence[Sortie], world: World) -> list[str]:
     """What is particular to this plan comes first, since the compact preview keeps the first."""
     limits, ones = world.limits, [sortie.itinerary for sortie in sorties]
     unlocated = "No fresh position, so starting from the pad or the last known place"
@@ -148,6 +152,8 @@ def _assumptions(sorties: Sequence[Sortie], world: World) -> list[str]:
     return [
         *(f"{what}: {listed(names)}." for what, names in particular.items() if names),
         *([] if world.fence.zones else ["There is no fence."]),
+        *([_OWN_FENCE] if isinstance(mission, Route) and mission.fence else []),
+        *mission.attributed_notes,
         "The ground is flat, and nothing stands in the way but what the fence shows.",
         (
             f"Vehicles keep {limits.separation_m:g} m apart, plus {limits.tolerance_m:g} m and "

@@ -12,10 +12,9 @@ from drone_mcp.planning.itinerary import Itinerary, Stop, flight_body
 from drone_mcp.planning.legs import least_margin, safe_leg
 from drone_mcp.planning.mission import (
     EnvelopeMission,
+    Flown,
     Formation,
     Orbit,
-    Route,
-    Survey,
     mission_json,
     parse_mission,
 )
@@ -39,7 +38,7 @@ Proposal = tuple[str, dict[str, Any]]
 
 
 def find_suggestion(
-    mission: Route | Survey | Orbit | Formation,
+    mission: Flown,
     itineraries: Sequence[Itinerary],
     preview: Preview,
     world: World,
@@ -63,7 +62,7 @@ def _is_clear(body: dict[str, Any], world: World) -> bool:
         mission = parse_mission(body)
         if isinstance(mission, EnvelopeMission):
             return False
-        return plan_route(mission.name, *compile_mission(mission, world), world).preview.clear
+        return plan_route(mission, *compile_mission(mission, world), world).preview.clear
     except Refusal:
         return False
 
@@ -82,7 +81,7 @@ def _widened(mission: Orbit | Formation, speed_mps: float, world: World) -> Iter
 
 
 def _rearranged(
-    mission: Route | Survey | Orbit | Formation,
+    mission: Flown,
     itineraries: Sequence[Itinerary],
     preview: Preview,
     world: World,
@@ -96,8 +95,8 @@ def _rearranged(
         by_name = {one.vehicle: one for one in settled}
         changed = [by_name[one.vehicle] for one in itineraries]
         geodetic = first_origin(mission) is not None
-        body: dict[str, Any] = {"kind": "route", "name": mission.name}
-        body |= {"notes": mission.notes} if mission.notes else {}
+        kept = mission.model_dump(include={"name", "notes", "fence"}, exclude_defaults=True)
+        body: dict[str, Any] = {"kind": "route", **kept}
         body["flights"] = [flight_body(one, world, geodetic) for one in changed]
         yield _summary(itineraries, changed), body
 

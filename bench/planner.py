@@ -1,0 +1,167 @@
+"""What deconfliction and the whole preview cost, in CPU time, each beside its baseline."""
+
+import gc
+import math
+import random
+import time
+import tracemalloc
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import shapely
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.zone import Zone
+from drone_mcp.planning.deconfliction import deconflict
+from drone_mcp.planning.itinerary import itineraries_of
+from drone_mcp.planning.mission import parse_mission
+from drone_mcp.planning.planner import make_plan
+from drone_mcp.planning.sortie import Sortie, fly_together
+from drone_mcp.planning.world import World
+
+WAYPOINTS = 50
+PAD_SPACING_M = 60.0
+# Each vehicle roams this far from its pad, so its air overlaps that of eight neighbours.
+ROAM_M = 45.0
+SAMPLE_S = 0.1
+SLICE_SAMPLES = 400
+
+
+def scenario(count: int) -> tuple[dict[str, Any], World]:
+    """A square of pads, and so the same density whatever their number."""
+    rng, abreast = random.Random(1), math.ceil(math.sqrt(count))
+    flights = []
+    for number in range(count):
+        north_m, east_m = (PAD_SPACING_M * step for step in divmod(number, abreast))
+        waypoints = [
+            {
+                "east_m": east_m + rng.uniform(-ROAM_M, ROAM_M),
+                "north_m": north_m + rng.uniform(-ROAM_M, ROAM_M),
+                "alt_m": rng.uniform(10, 40),
+            }
+            for _ in range(WAYPOINTS)
+        ]
+        start = {"east_m": east_m, "north_m": north_m}
+        flights.append(
+            {"vehicle": f"v{number}", "start": start, "speed_mps": 4, "waypoints": waypoints}
+        )
+    edge_m = abreast * PAD_SPACING_M
+    field = Zone("field", "keep_in", shapely.box(-60, -60, edge_m, edge_m), ceiling_m=120)
+    return {"kind": "route", "flights": flights}, World.offline(fence=Fence([field]))
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
+    """The least of several runs, since a busy machine only ever adds."""
+    taken = []
+    for _ in range(repeats):
+        gc.collect()
+        started = time.process_time()
+        work()
+        taken.append(time.process_time() - started)
+    return min(taken)
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def sample(sorties: list[Sortie], world: World, times: np.ndarray) -> np.ndarray:
+    """[time, east | north | up | half the distance needed, vehicle]."""
+    limits, states = world.limits, np.empty((len(times), 4, len(sorties)))
+    for index, sortie in enumerate(sorties):
+        pieces = np.reshape(sortie.flight.trajectory.to_numbers(), (-1, 12))
+        now = pieces[np.searchsorted(pieces[:, 0], times, side="right") - 1]
+        t = np.minimum(times - now[:, 0], now[:, 1])[:, None]
+        states[:, :3, index] = now[:, 2:5] + t * (now[:, 5:8] + t / 2 * now[:, 8:11])
+        states[:, 3, index] = limits.separation_m / 2 + limits.tolerance(now[:, 11])
+    return states
+
+
+def all_pairs(states: np.ndarray) -> set[tuple[int, int]]:
+    """The baseline: every pair at every sample, in blocks that fit the processor's cache."""
+    count, found = states.shape[2], set()
+    for x, y, z, radius in states:
+        for first in range(0, count, 50):
+            some, rest = np.s_[first : first + 50, None], np.s_[None, first:]
+            squared = (x[some] - x[rest]) ** 2 + (y[some] - y[rest]) ** 2 + (z[some] - z[rest]) ** 2
+            near = np.flatnonzero(squared < (radius[some] + radius[rest]) ** 2)
+            a, b = np.divmod(near, count - first)
+            found.update(zip((a[a < b] + first).tolist(), (b[a < b] + first).tolist(), strict=True))
+    return found
+
+
+def row(name: str, figure: str, baseline: str, ratio: float, target: str) -> dict[str, Any]:
+    return {"name": name, "figure": figure, "baseline": baseline, "ratio": ratio, "target": target}
+
+
+def deconfliction_row(count: int, whole: bool) -> dict[str, Any]:
+    body, world = scenario(count)
+    sorties = fly_together(itineraries_of(parse_mission(body), world), world, ())
+    exact_s = cpu_seconds(lambda: deconflict(sorties, world.limits), repeats=5)
+    encounters = deconflict(sorties, world.limits)
+    found = {tuple(int(name[1:]) for name in c.vehicles) for c in encounters.conflicts}
+
+    times = np.arange(0, max(s.flight.trajectory.duration_s for s in sorties), SAMPLE_S)
+    taken = times if whole else times[:: len(times) // SLICE_SAMPLES]
+    states, seen = sample(sorties, world, taken), set()
+    sampled_s = cpu_seconds(lambda: seen.update(all_pairs(states)), 1) * len(times) / len(taken)
+    if not encounters.complete or seen - found:
+        raise AssertionError(f"Deconfliction missed {len(seen - found)} conflicts.")
+    return row(
+        f"deconfliction, {count:,} vehicles of {WAYPOINTS} waypoints",
+        f"{exact_s:.2f} s, {len(found):,} conflicts, none of {len(seen):,} sampled ones missed",
+        f"{sampled_s:.0f} s for all pairs at 10 Hz ({len(taken):,} of {len(times):,} samples run)",
+        sampled_s / exact_s,
+        "at least 100 times faster",
+    )
+
+
+def preview_rows(few: int, many: int) -> list[dict[str, Any]]:
+    def preview(count: int) -> Callable[[], object]:
+        body, world = scenario(count)
+        return lambda: make_plan(parse_mission(body), world).preview.model_dump_json()
+
+    small, large = preview(few), preview(many)
+    # In turns, and with equal work in each, so that both meet the same load on the machine.
+    runs = many // few
+    turns = [
+        (cpu_seconds(lambda: all(small() for _ in range(runs)), 1) / runs, cpu_seconds(large, 1))
+        for _ in range(3)
+    ]
+    small_s, large_s = map(min, zip(*turns, strict=True))
+    small_mb, large_mb = peak_bytes(small) / 1e6, peak_bytes(large) / 1e6
+    name, base, target = f"whole preview, {many:,} vehicles", f"for {few}", "at most 12 times"
+    return [
+        row(
+            f"{name}: time",
+            f"{large_s:.2f} s",
+            f"{small_s:.2f} s {base}",
+            large_s / small_s,
+            target,
+        ),
+        row(
+            f"{name}: memory",
+            f"{large_mb:.0f} MB",
+            f"{small_mb:.0f} MB {base}",
+            large_mb / small_mb,
+            target,
+        ),
+    ]
+
+
+def rows(whole: bool = False) -> list[dict[str, Any]]:
+    """With `whole`, the baseline runs every sample instead of an even slice of them."""
+    return [deconfliction_row(1_000, whole), *preview_rows(100, 1_000)]
+
+
+if __name__ == "__main__":
+    import sys
+
+    for found in rows(whole="--whole" in sys.argv):
+        print("{name}: {figure}; baseline {baseline}; ratio {ratio:.1f} ({target})".format(**found))
