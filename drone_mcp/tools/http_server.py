@@ -78,7 +78,7 @@ def _listen(host: str, port: int) -> socket.socket:
         raise Refusal(
             "port_in_use",
             f"MCP cannot be served on {host}, port {port}: {error}.",
-            "Stop the program that uses it, or choose another --port. MCP takes that port plus one.",
+            "Stop the program that uses it, or choose another --port: MCP takes the next one.",
         ) from error
     # Or else every answer's body waits some 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

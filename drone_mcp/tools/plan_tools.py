@@ -97,13 +97,13 @@ class PlanTools:
         its suggestion with {"kind": "suggestion", "plan_id": ...}.
         """
         response = await self._station.write(
-            _PLANS,
+            f"{_PLANS}?paths=false",
             current_caller().token,
             await self._body(mission),
             look_at="a plan moves nothing, so you can propose it again. Tell the person that "
             "they may then see it twice.",
         )
-        return self._plan(await asyncio.to_thread(PlanView.model_validate_json, response.content))
+        return self._plan(PlanView.model_validate_json(response.content))
 
     async def get_mission_plan(self, plan_id: PlanId, full_paths: FullPaths = False) -> Plan:
         """A plan's status and preview, the reason for a rejection, and its mission once dispatched.
@@ -155,7 +155,7 @@ class PlanTools:
                 "A suggestion takes the conflicted plan's plan_id, and nothing else.",
                 "To change it, get it with get_mission_plan and full_paths.",
             ) from None
-        suggestion = (await self._plan_view(plan_id, paths=True)).suggestion
+        suggestion = (await self._plan_view(plan_id)).suggestion
         if suggestion is None:
             raise Refusal(
                 "no_suggestion", f"Plan {plan_id} has no suggestion.", "Propose your own mission."

@@ -9,10 +9,10 @@ from mcp.types import ToolAnnotations
 ToolClass = Literal["read", "plan", "gated-write", "safety-write"]
 
 ROLES: dict[ToolClass, tuple[str, ...]] = {
-    "read": ("viewer", "worker", "agent", "operator"),
+    "read": ("viewer", "agent", "worker", "operator"),
     "plan": ("agent", "operator"),
     "gated-write": ("agent", "operator"),
-    "safety-write": ("worker", "agent", "operator"),
+    "safety-write": ("viewer", "agent", "worker", "operator"),
 }
 
 

@@ -1,0 +1,74 @@
+// The vehicles and the flying missions with their stops, in view on every page.
+
+import { h, render } from "../lib/dom.js";
+import { metres, minutes, percent, words } from "../lib/format.js";
+import { authored, button, link } from "../lib/widgets.js";
+import { colourOf, isStale, live, onChange } from "../live.js";
+import { abort, stopVehicle } from "./stops.js";
+import { showVehicle } from "./vehicle_dialog.js";
+
+const LOW_BATTERY = 0.3;
+const SLOW_LINK_S = 1.5;
+
+export function showRail(signal) {
+  onChange(signal, () =>
+    render(document.querySelector("#fleet"), [
+      h("div", { class: "flying" }, [
+        live.missions.length ? live.missions.map(missionCard) : h("p", { class: "muted" }, "No mission is flying."),
+      ]),
+      h("div", { class: "vehicle-cards" }, live.vehicles.map(vehicleCard)),
+    ]),
+  );
+}
+
+const missionCard = (mission) =>
+  h("div", { class: "mission-card", "data-key": mission.id }, [
+    h("div", [
+      h("div", { class: "clamp" }, link(`missions/${mission.id}`, authored(mission.name))),
+      h("progress", { max: 1, value: mission.progress, "aria-label": "Progress" }),
+      h("div", { class: "clamp muted" }, `${minutes(mission.mission_time_s)} of ${minutes(mission.duration_s)} · ${mission.vehicles.join(", ")}`),
+    ]),
+    button("Abort", () => abort(mission), {
+      class: "danger",
+      "aria-label": `Abort the mission of ${mission.vehicles.join(", ")}`,
+    }),
+  ]);
+
+function vehicleCard(vehicle) {
+  const { id } = vehicle;
+  const heard = vehicle.link_age_s != null;
+  const linkAge = heard && vehicle.link_age_s + (isStale() ? (Date.now() - live.heardAt) / 1000 : 0);
+  const reading = (name, value, worrying) => h("div", { class: worrying && "worrying" }, h("dt", name), h("dd", value));
+  const stop = (label) =>
+    button(label, () => stopVehicle(id, label), { "aria-label": `${label} ${id}` });
+  const [tone, note] = condition(vehicle);
+  return h("section", { class: `vehicle-card ${colourOf(id)}`, "data-key": id, "aria-label": id }, [
+    h("div", { class: "title" }, [
+      button(id, () => showVehicle(id), { class: "plain name", "aria-label": `${id}: details` }),
+      heard && h("span", { class: vehicle.simulated ? "tag" : "tag real" }, vehicle.simulated ? "simulated" : "real"),
+      h("span", { class: `badge ${activityTone(vehicle)}` }, isStale() ? "stale" : words(vehicle.activity)),
+    ]),
+    h("dl", [
+      reading("Height", vehicle.located ? metres(vehicle.alt_m) : "?", !vehicle.located),
+      reading("Battery", vehicle.battery == null ? "?" : percent(vehicle.battery), !(vehicle.battery > LOW_BATTERY)),
+      reading("Link", heard ? `${linkAge.toFixed(linkAge < 10 ? 1 : 0)} s` : "none", !heard || linkAge > SLOW_LINK_S),
+      reading("Mode", vehicle.mode || "?"),
+    ]),
+    h("p", { class: `note ${tone}`, title: note }, note),
+    h("div", { class: "stops" }, ["Hold", "Return", "Land"].map(stop)),
+  ]);
+}
+
+function activityTone({ activity, cleared }) {
+  if (isStale() || ["pilot", "unknown"].includes(activity)) return "bad";
+  if (activity === "parked") return "";
+  return cleared ? "busy" : "wait";
+}
+
+function condition(vehicle) {
+  if (isStale()) return ["bad", "Not known now"];
+  if (vehicle.cleared) return ["", `Cleared for ${vehicle.holder}`];
+  if (!vehicle.ready) return ["bad", `Not ready: ${vehicle.not_ready_reason}`];
+  if (vehicle.airborne) return ["wait", "In the air, with no clearance"];
+  return ["good", vehicle.armed ? "Ready, and armed" : "Ready"];
+}

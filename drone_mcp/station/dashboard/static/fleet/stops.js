@@ -1,0 +1,24 @@
+// The stops. One press sends one: they ask nothing and wait for nothing, not even for each other.
+
+import { post } from "../lib/api.js";
+import { notify } from "../lib/notices.js";
+
+async function stop(name, path) {
+  try {
+    const { accepted, vehicles } = await post(path);
+    const said = (verdict) => `${verdict.vehicle}: ${verdict.detail} ${verdict.remedy}`.trim();
+    const remarks = vehicles.filter((verdict) => verdict.detail).map(said).join(" ");
+    if (accepted) notify(`${name}: accepted. ${remarks}`);
+    else notify(`${name}: NOT carried out in full. ${remarks}`, { failure: true });
+  } catch (error) {
+    notify(`${name}: NOT confirmed. ${error.message}`, { failure: true });
+  }
+}
+
+export const landAll = () => stop("Land all", "/api/swarm/land-all");
+
+export const abort = (mission) => stop("Abort", `/api/missions/${mission.id}/abort`);
+
+// `label` is Hold, Return or Land.
+export const stopVehicle = (id, label) =>
+  stop(`${label} ${id}`, `/api/vehicles/${encodeURIComponent(id)}/${label.toLowerCase()}`);

@@ -1,0 +1,82 @@
+// All that is known of one vehicle, and the critical commands, which must be confirmed by name.
+
+import { ApiError, mayOperate, post } from "../lib/api.js";
+import { ask } from "../lib/dialog.js";
+import { h, render } from "../lib/dom.js";
+import { metres, percent, words } from "../lib/format.js";
+import { notify } from "../lib/notices.js";
+import { authoredBlock, button, callout, facts, field, link } from "../lib/widgets.js";
+import { live, onChange } from "../live.js";
+
+const CRITICAL = {
+  take_control: ["Take control back", "Takes the vehicle back from its pilot or its failsafe. Agree it with the pilot first."],
+  interrupt_landing: ["Interrupt the landing", "The vehicle stops descending and hovers, whatever made it land."],
+  kill: ["Stop the motors", "Disarms the vehicle even in the air. It will fall."],
+};
+
+export function showVehicle(id) {
+  const state = h("div", { class: "stack" });
+  const criticals = Object.entries(CRITICAL).map(([action, [label]]) => button(`${label}…`, () => confirm(id, action)));
+  criticals.unshift(button("Move back inside the fence…", () => moveInside(id)));
+  const closed = ask({
+    title: id,
+    body: [state, mayOperate() && h("details", h("summary", "Recovery and critical commands"), h("div", { class: "row" }, criticals))],
+  });
+  onChange(closed, () => render(state, details(live.vehicles.find((vehicle) => vehicle.id === id))));
+}
+
+const details = (vehicle) => [
+  !vehicle.ready && callout("bad", `Not ready: ${vehicle.not_ready_reason}`),
+  facts({
+    Activity: words(vehicle.activity),
+    Mode: vehicle.mode,
+    Motors: vehicle.armed ? "armed" : "disarmed",
+    East: metres(vehicle.east_m),
+    North: metres(vehicle.north_m),
+    Height: metres(vehicle.alt_m),
+    Position: vehicle.located ? "fresh" : "last known",
+    Speed: `${Math.hypot(vehicle.east_mps, vehicle.north_mps, vehicle.up_mps).toFixed(1)} m/s`,
+    Heading: `${Math.round(vehicle.heading_deg) % 360}°`,
+    Battery: percent(vehicle.battery),
+    Autopilot: live.site.pads.find((pad) => pad.vehicle === vehicle.id)?.autopilot,
+    Mission: vehicle.mission_id && link(`missions/${vehicle.mission_id}`, vehicle.outcome || "flying"),
+  }),
+  vehicle.reason && authoredBlock("Why it last stopped", vehicle.reason),
+];
+
+function moveInside(id) {
+  const vehicle = live.vehicles.find((one) => one.id === id);
+  const fields = { east_m: "East (m)", north_m: "North (m)", alt_m: "Height (m)" };
+  const input = (name) => h("input", { name, type: "number", step: "any", required: true, value: vehicle[name].toFixed(1) });
+  ask({
+    title: `Move ${id} back inside`,
+    body: [
+      h("p", "For a vehicle that is outside the fence, or too near its edge. It flies slowly to this point."),
+      Object.entries(fields).map(([name, label]) => field(label, input(name))),
+    ],
+    action: "Move",
+    submit: async (values) => {
+      const target = Object.fromEntries(Object.entries(values).map(([name, text]) => [name, Number(text)]));
+      await post(`/api/vehicles/${encodeURIComponent(id)}/move-inside`, target);
+      notify(`${id} is moving back inside.`);
+    },
+  });
+}
+
+function confirm(id, action) {
+  const [label, warning] = CRITICAL[action];
+  ask({
+    title: `${label}: ${id}`,
+    body: [
+      callout("bad", warning),
+      field(`Type ${id} to confirm`, h("input", { name: "name", required: true, autocomplete: "off", autocapitalize: "off" })),
+    ],
+    action: label,
+    danger: true,
+    submit: async ({ name }) => {
+      if (name.trim() !== id) throw new ApiError("unconfirmed", `That is not ${id}, so nothing was sent.`);
+      await post(`/api/vehicles/${encodeURIComponent(id)}/critical`, { action, confirm: true });
+      notify(`${label}: ${id} accepted.`);
+    },
+  });
+}

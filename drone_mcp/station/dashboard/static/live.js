@@ -1,0 +1,88 @@
+// What the station last said about the site, the vehicles and the open plans.
+
+import { get } from "./lib/api.js";
+import { poll } from "./lib/poll.js";
+
+const POLL_MS = 250;
+const STALE_AFTER_MS = 2500;
+const COLOURS = 8;
+export const HISTORY_S = 120;
+export const OPEN = ["pending_approval", "approved", "conflicted"];
+
+export const live = {
+  site: null,
+  vehicles: [],
+  missions: [],
+  spaces: [],
+  plans: [],
+  history: [], // of {at, vehicles}, the oldest first
+  revision: null,
+  heardAt: Date.now(),
+  problem: "",
+};
+
+const changes = new EventTarget();
+const announce = () => live.site && changes.dispatchEvent(new Event("change"));
+// The station's clock decides when a plan expires, and a tablet's may be wrong.
+let clockOffsetMs = 0;
+
+export const isStale = () => Date.now() - live.heardAt > STALE_AFTER_MS;
+export const secondsUntil = (time) => (new Date(time) - Date.now() - clockOffsetMs) / 1000;
+
+export const colourOf = (vehicle) =>
+  `colour-${Math.max(0, live.site.pads.findIndex((pad) => pad.vehicle === vehicle)) % COLOURS}`;
+
+export function onChange(signal, listener) {
+  changes.addEventListener("change", listener, { signal });
+  listener();
+}
+
+// Calls `listener` when a plan, a mission or the fence has changed.
+export function onRevision(signal, listener) {
+  let seen = live.revision;
+  onChange(signal, () => {
+    if (seen !== live.revision) listener();
+    seen = live.revision;
+  });
+}
+
+// Resolves once there is a site to show.
+export function followStation(signal) {
+  live.heardAt = Date.now();
+  const loaded = {};
+  const current = {};
+  // These are fetched apart from the vehicles, so that a large fence never delays a position.
+  const whenChanged = (name, load) =>
+    poll(signal, 1000, async () => {
+      const wanted = current[name];
+      if (wanted === undefined || loaded[name] === wanted) return;
+      await load();
+      loaded[name] = wanted;
+      announce();
+    });
+  const followers = [
+    whenChanged("fence", async () => {
+      const site = await get("/api/site");
+      if (JSON.stringify(site) !== JSON.stringify(live.site)) live.site = site;
+    }),
+    whenChanged("plans", async () => {
+      live.plans = (await get("/api/mission-plans", { status: OPEN, limit: 100 })).items;
+    }),
+    whenChanged("spaces", async () => {
+      live.spaces = (await get("/api/reservations")).spaces;
+    }),
+  ];
+  const load = async () => {
+    const { vehicles, missions, revision, ...rest } = await get("/api/live", {}, STALE_AFTER_MS);
+    Object.assign(live, { vehicles, missions, revision, heardAt: Date.now(), problem: "" });
+    Object.assign(current, { fence: revision, plans: revision, spaces: rest.reserved_revision });
+    live.history = live.history.filter(({ at }) => live.heardAt - at < 1000 * HISTORY_S);
+    live.history.push({ at: live.heardAt, vehicles });
+    clockOffsetMs = new Date(rest.now) - Date.now();
+    for (const hurry of followers) hurry();
+    announce();
+  };
+  poll(signal, POLL_MS, load, (error) => (live.problem = error.message));
+  poll(signal, 500, () => isStale() && announce());
+  return new Promise((resolve) => changes.addEventListener("change", resolve, { once: true }));
+}

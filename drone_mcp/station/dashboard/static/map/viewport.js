@@ -1,0 +1,117 @@
+// Which part of the site a map shows, and the pointer, wheel and keys that change it.
+
+const LEAST_SPAN_M = 50;
+const METRES_PER_PIXEL = [0.02, 500];
+const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+
+export class Viewport {
+  east = 0;
+  north = 0;
+  metresPerPixel = 1;
+  width = 0;
+  height = 0;
+  // The points kept in view, until the person moves the map.
+  #framed = [];
+  #pointers = new Map();
+  #changed;
+
+  constructor(surface, changed) {
+    this.#changed = changed;
+    new ResizeObserver(([{ contentRect }]) => {
+      if (!contentRect.width) return;
+      ({ width: this.width, height: this.height } = contentRect);
+      if (this.#framed) this.frame(this.#framed);
+      else changed();
+    }).observe(surface.parentNode);
+    surface.onpointerdown = (event) => {
+      surface.setPointerCapture(event.pointerId);
+      this.#pointers.set(event.pointerId, [event.clientX, event.clientY]);
+    };
+    surface.onpointermove = (event) => this.#drag(event);
+    surface.onpointerup = surface.onpointercancel = (event) => this.#pointers.delete(event.pointerId);
+    surface.onkeydown = (event) => this.#press(event);
+    surface.addEventListener("wheel", (event) => this.#scroll(event, surface), { passive: false });
+  }
+
+  get moved() {
+    return this.#framed === null;
+  }
+
+  x = (east) => this.width / 2 + (east - this.east) / this.metresPerPixel;
+  y = (north) => this.height / 2 - (north - this.north) / this.metresPerPixel;
+
+  get bounds() {
+    const across = (this.width / 2) * this.metresPerPixel;
+    const along = (this.height / 2) * this.metresPerPixel;
+    return [this.east - across, this.north - along, this.east + across, this.north + along];
+  }
+
+  shows([east, north], marginPixels) {
+    const inside = (value, size) => value > marginPixels && value < size - marginPixels;
+    return inside(this.x(east), this.width) && inside(this.y(north), this.height);
+  }
+
+  frame(points) {
+    this.#framed = points;
+    if (!points.length || !this.width) return;
+    const [west, east] = extent(points, 0);
+    const [south, north] = extent(points, 1);
+    this.east = (west + east) / 2;
+    this.north = (south + north) / 2;
+    const needed = (span, pixels) => Math.max(span, LEAST_SPAN_M) / Math.max(pixels - 150, pixels / 2);
+    this.metresPerPixel = Math.max(needed(east - west, this.width), needed(north - south, this.height));
+    this.#changed();
+  }
+
+  pan(right, down) {
+    this.east -= right * this.metresPerPixel;
+    this.north += down * this.metresPerPixel;
+    this.#framed = null;
+    this.#changed();
+  }
+
+  // The place at this offset from the centre stays where it is.
+  zoom(factor, right = 0, down = 0) {
+    const before = this.metresPerPixel;
+    const [least, most] = METRES_PER_PIXEL;
+    this.metresPerPixel = Math.min(most, Math.max(least, before / factor));
+    const shift = 1 - before / this.metresPerPixel;
+    this.pan(right * shift, down * shift);
+  }
+
+  #drag(event) {
+    const last = this.#pointers.get(event.pointerId);
+    if (!last) return;
+    const now = [event.clientX, event.clientY];
+    const other = [...this.#pointers.values()].find((point) => point !== last);
+    this.#pointers.set(event.pointerId, now);
+    const apart = (point) => Math.hypot(point[0] - other[0], point[1] - other[1]) || 1;
+    if (other) this.zoom(apart(now) / apart(last));
+    else this.pan(now[0] - last[0], now[1] - last[1]);
+  }
+
+  #scroll(event, surface) {
+    event.preventDefault();
+    const { left, top } = surface.getBoundingClientRect();
+    const right = event.clientX - left - this.width / 2;
+    this.zoom(1.002 ** -event.deltaY, right, event.clientY - top - this.height / 2);
+  }
+
+  #press(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key in ARROWS) this.pan(...ARROWS[event.key].map((sign) => 60 * sign));
+    else if (event.key === "+" || event.key === "=") this.zoom(1.5);
+    else if (event.key === "-") this.zoom(1 / 1.5);
+    else return;
+    event.preventDefault();
+  }
+}
+
+export function extent(points, axis) {
+  let [least, most] = [Infinity, -Infinity];
+  for (const point of points) {
+    least = Math.min(least, point[axis]);
+    most = Math.max(most, point[axis]);
+  }
+  return [least, most];
+}

@@ -1,0 +1,62 @@
+// One mission: what was planned against what was flown, and what happened on the way.
+
+import { detailOf } from "../audit.js";
+import { get } from "../lib/api.js";
+import { h, render } from "../lib/dom.js";
+import { dateAndTime, duration, metres, timeOfDay } from "../lib/format.js";
+import { authoredBlock, badge, facts, link, panel } from "../lib/widgets.js";
+import { live, onRevision } from "../live.js";
+import { Player } from "../map/player.js";
+import { downloads } from "../plans/plan_detail.js";
+
+export function showMission(page, id) {
+  const path = `/api/missions/${encodeURIComponent(id)}`;
+  const player = new Player(page.signal, "Map of the planned and flown tracks");
+  const side = h("div", { class: "side stack" });
+  let envelope;
+  let settled = null;
+
+  const refresh = page.refreshEvery(1000, async () => {
+    // A finished mission's tracks can be long, and are fetched again only when something changed.
+    if (settled === live.revision) return;
+    const revision = live.revision;
+    const mission = await get(`${path}/record`);
+    if (mission.kind === "envelope") envelope ??= (await get(`/api/mission-plans/${mission.plan_id}`)).preview.envelope;
+    if (!side.isConnected) render(page.element, h("div", { class: "split" }, player.element, side));
+    const ends = Object.values({ ...mission.planned, ...mission.flown }).map((track) => track.at(-1)?.[0] ?? 0);
+    player.show({ ...mission, envelope, duration: Math.max(1, envelope ? 0 : mission.duration_s, ...ends) });
+    render(side, [
+      summary(mission),
+      downloads(path, { geojson: "GeoJSON", csv: "CSV" }),
+      panel("Events", h("ol", { class: "events" }, mission.events.map(event))),
+    ]);
+    if (mission.status !== "flying") settled = revision;
+  });
+  onRevision(page.signal, refresh);
+}
+
+const summary = ({ closest_approach: closest, ...mission }) =>
+  h("section", { class: "panel stack" }, [
+    h("div", { class: "row spread" }, h("h1", "Mission"), badge(mission.status)),
+    authoredBlock(`Named by ${mission.holder}, in its own words`, mission.name),
+    mission.reason && authoredBlock("Why it ended", mission.reason),
+    facts({
+      Started: dateAndTime(mission.started_at),
+      Flown: duration(mission.mission_time_s),
+      Planned: link(`plans/${mission.plan_id}`, duration(mission.duration_s)),
+      "Approved by": mission.approved_by,
+      "Dispatched by": mission.dispatched_by,
+      "Furthest off path": metres(mission.max_tracking_error_m),
+      "Closest pair": closest && `${metres(closest.distance_m)}, ${closest.vehicles.join(" and ")}`,
+    }),
+  ]);
+
+const event = (entry) =>
+  h("li", { "data-key": entry.number }, [
+    h("time", timeOfDay(entry.at)),
+    h("div", [
+      h("strong", entry.action),
+      h("span", { class: "muted" }, ` ${[entry.vehicle, entry.code, `by ${entry.actor}`].filter(Boolean).join(" · ")}`),
+      h("p", detailOf(entry)),
+    ]),
+  ]);
