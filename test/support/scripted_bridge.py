@@ -1,0 +1,110 @@
+"""The real MCP server on a loopback port, in this process, in front of a scripted fleet."""
+
+import re
+import socket
+import threading
+from contextlib import ExitStack, asynccontextmanager, closing
+
+import httpx2
+import uvicorn
+from anyio.from_thread import start_blocking_portal
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from drone_mcp.safety.status import Verdict
+from drone_mcp.station.auth.authenticator import Authenticator
+from drone_mcp.tools.http_server import http_app
+from drone_mcp.tools.station_client import StationClient
+from support.station import eventually
+
+
+class ScriptedVehicles:
+    """Implements tools.vehicles.Vehicles over a ScriptedFleet, and lists what it was asked."""
+
+    def __init__(self, fleet):
+        self.fleet, self.site = fleet, fleet.site
+        self.steered = []
+        self.verdict = Verdict(distance_m=12.34, eta_s=7.89)
+
+    def statuses(self):
+        return self.fleet.vehicles()
+
+    async def stop(self, vehicles, action, caller, reason=""):
+        return self.fleet.stop(vehicles, action, caller, reason, "agent")
+
+    async def takeoff(self, vehicle, alt_m, caller):
+        self.steered.append(("takeoff", vehicle, alt_m, caller))
+        return self.verdict
+
+    async def goto(self, vehicle, target, caller, speed_mps=None, heading_deg=None):
+        self.steered.append(("goto", vehicle, target, caller, speed_mps, heading_deg))
+        return self.verdict
+
+
+class Agent:
+    """The official MCP client, for tests that are not async."""
+
+    def __init__(self, stack, target, mode="auto"):
+        self.portal = stack.enter_context(start_blocking_portal())
+        client = Client(target, mode=mode)
+        self.client = stack.enter_context(self.portal.wrap_async_context_manager(client))
+
+    def tools(self):
+        return self.portal.call(self.client.list_tools).tools
+
+    def start(self, tool, **arguments):
+        """A future of the result."""
+        return self.portal.start_task_soon(self.client.call_tool, tool, arguments)
+
+    def result(self, tool, **arguments):
+        return self.start(tool, **arguments).result(60)
+
+    def call(self, tool, **arguments):
+        result = self.result(tool, **arguments)
+        assert not result.is_error, result.content[0].text
+        return result.structured_content
+
+    def refused(self, tool, **arguments):
+        """The refusal's code, and its whole text."""
+        result = self.result(tool, **arguments)
+        assert result.is_error, result.structured_content
+        text = result.content[0].text
+        return re.match(r"refused: (\w+)\n", text)[1], text
+
+
+@asynccontextmanager
+async def over_http(url, token):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False, verify=False) as http,
+        streamable_http_client(url, http_client=http) as streams,
+    ):
+        yield streams
+
+
+class RunningBridge(ExitStack):
+    """Beside a RunningStation. `station_url` can lead it through a proxy, or to nobody."""
+
+    def __init__(self, api, station_url=None):
+        super().__init__()
+        self.api, self.vehicles = api, ScriptedVehicles(api.fleet)
+        self.station = StationClient(station_url or api.url, resend_after_s=0.05)
+
+    def __enter__(self):
+        self.authenticator = Authenticator.standalone(self.api.state_dir, self.api.site.station)
+        self.enter_context(closing(self.authenticator))
+        listener = self.enter_context(socket.create_server(("127.0.0.1", 0)))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        app = http_app(self.vehicles, self.station, self.authenticator, "127.0.0.1")
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        self.callback(thread.join, 30)
+        self.callback(setattr, server, "should_exit", True)
+        eventually(lambda: server.started)
+        return self
+
+    def agent(self, role="agent", *, token=None, mode="auto"):
+        token = self.api.tokens[role] if token is None else token
+        return Agent(self, over_http(self.url, token), mode)
