@@ -36,6 +36,7 @@ class StationSettings(Strict):
     max_body_bytes: int = Field(2 * 1024 * 1024, ge=1024)
     max_open_plans: int = Field(200, ge=1, description="For each proposer.")
     requests_per_s: float = Field(200, ge=100, description="For each token.")
+    max_task_retries: int = Field(3, ge=0, description="Then a task is a dead letter.")
     preview_timeout_s: float = Field(20, gt=0, le=3600)
 
     @model_validator(mode="after")

@@ -17,6 +17,9 @@ from drone_mcp.station.http.browser import SameSiteOnly
 from drone_mcp.station.http.guard import Guard
 from drone_mcp.station.http.openapi import describe
 from drone_mcp.station.http.problems import as_refusal, problem
+from drone_mcp.station.queue import routes as queue_routes
+from drone_mcp.station.queue import worker_routes
+from drone_mcp.station.queue.service import WorkQueue
 from drone_mcp.station.routes import access, fence, health, log, missions, plans, swarm, vehicles
 from drone_mcp.station.station import Station
 from drone_mcp.station.store import Clock
@@ -60,6 +63,9 @@ def create_app(
     app.state.preview_threads = anyio.CapacityLimiter(2)
     for module in (vehicles, swarm, plans, missions, fence, access, log, health):
         app.include_router(module.router.api)
+    app.state.queue = WorkQueue(station)
+    app.include_router(worker_routes.router.api)  # first, or "poll" would be taken for a task's id
+    app.include_router(queue_routes.router.api)
     mount_dashboard(app, site.station.tile_url)
     app.add_middleware(SameSiteOnly, settings=site.station, host=host)
     app.add_exception_handler(HTTPException, _no_such_route)

@@ -47,6 +47,11 @@ def record(
         session.flush()
 
 
+def newest_first(subject: str = "") -> sa.Select[AuditRow]:
+    query = sa.select(AuditRow).order_by(AuditRow.number.desc())
+    return query.where(AuditRow.subject == subject) if subject else query
+
+
 @dataclass(frozen=True)
 class Verification:
     entries: int

@@ -1,5 +1,6 @@
 """How commands find the station and call it."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import httpx
 from drone_mcp.airspace.station_settings import is_loopback
 from drone_mcp.refusal import Refusal
 from drone_mcp.station.state_folder import LocalRole, StateFolder
+
+_PAGE = 500
 
 
 def find_station(
@@ -58,10 +61,28 @@ class StationClient:
     def get(self, path: str, **query: Any) -> Any:
         return self._json(self.request("GET", path, params=query))
 
+    def items(self, path: str, most: int | None = None, **query: Any) -> list[Any]:
+        """A paged list, the newest first."""
+        found: list[Any] = []
+        offset = 0
+        while most is None or len(found) < most:
+            page = self.get(path, limit=_PAGE, offset=offset, **query)["items"]
+            # What was added meanwhile pushes items of the page before onto this one.
+            earlier = found[-_PAGE:]
+            found += [item for item in page if item not in earlier]
+            offset += _PAGE
+            if len(page) < _PAGE:
+                break
+        return found[:most]
+
     def post(self, path: str, body: Any = None) -> Any:
         return self._json(self.request("POST", path, json=body))
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        if (body := options.pop("json", None)) is not None:
+            # httpx raises on NaN and on broken text. The station says what is wrong with them.
+            options["content"] = json.dumps(body)
+            options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
         try:
             response = self.http.request(method, path, **options)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:

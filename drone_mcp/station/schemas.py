@@ -47,6 +47,16 @@ class Me(BaseModel):
     csrf_token: str | None = Field(description="With a cookie, send it as X-CSRF-Token.")
 
 
+class TokenView(BaseModel):
+    id: str
+    kind: str
+    name: str
+    role: str
+    owner: str
+    created_at: datetime
+    expires_at: datetime | None
+
+
 class VehicleView(BaseModel):
     id: str
     simulated: bool

@@ -94,7 +94,7 @@ class Station:
         self._threads.append(threading.Thread(target=repeat, name="periodic", daemon=True))
 
     def start(self) -> None:
-        self.store.folder.note(url=self.local_url, database_url=self.store.url)
+        self.store.folder.note(url=self.local_url, public_url=self.url, database_url=self.store.url)
         self.fleet.listen(self.journal)
         self._follow_lock()
         if not self.active:

@@ -1,6 +1,5 @@
 """From rows and values to what the API answers."""
 
-import json
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -9,8 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.station.schemas import AuditEntry, Page, ZoneView
-from drone_mcp.station.tables import AuditRow
+from drone_mcp.station.schemas import AuditEntry, Page, TokenView, ZoneView
+from drone_mcp.station.tables import AuditRow, CredentialRow
 
 View = TypeVar("View")
 
@@ -36,5 +35,9 @@ def audit_view(row: AuditRow) -> AuditEntry:
     return AuditEntry(**fields | {"at": moment(row.at)})
 
 
-def compact_json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
+def token_view(row: CredentialRow) -> TokenView:
+    return TokenView(
+        **{name: getattr(row, name) for name in ("id", "kind", "name", "role", "owner")},
+        created_at=moment(row.created_at),
+        expires_at=moment(row.expires_at) if row.expires_at else None,
+    )

@@ -99,12 +99,8 @@ class Tokens:
         if stored and not self.live(CredentialRow.id == principal.credential_id):
             raise Refusal("unauthenticated", "The token has just ended.", "Get a new one.")
 
-    def sign_in_link(
-        self, base_url: str, name: str, role: str, *, parent_id: str = "", by: str
-    ) -> str:
-        secret = self.create(
-            name, role, lifetime_s=LINK_LIFETIME_S, kind="link", parent_id=parent_id, by=by
-        )
+    def sign_in_link(self, base_url: str, name: str, role: str) -> str:
+        secret = self.create(name, role, lifetime_s=LINK_LIFETIME_S, kind="link")
         return f"{base_url.rstrip('/')}/sign-in?code={secret}"
 
     def redeem_link(self, secret: str) -> str:
@@ -146,6 +142,10 @@ class Tokens:
         return len(rows) + self._revoke(children, by)
 
 
+def unknown_token() -> Refusal:
+    return Refusal("unknown_token", "No live token has this id or name.", "See `token list`.")
+
+
 def check_name(name: str) -> str:
     if not _CHOSEN_NAME.fullmatch(name):
         raise Refusal(
@@ -172,9 +172,7 @@ def first_access(state_dir: Path, site: Site, url: str) -> FirstAccess:
             return FirstAccess(
                 tokens.create("operator", "operator"),
                 tokens.create("agent", "agent"),
-                tokens.sign_in_link(
-                    site.station.public_url or url, "operator", "operator", by=LOCAL_OPERATOR
-                ),
+                tokens.sign_in_link(site.station.public_url or url, "operator", "operator"),
             )
     finally:
         store.close()

@@ -1,21 +1,18 @@
 """Who am I, signing in and out, and tokens."""
 
-from datetime import datetime
-
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
 from drone_mcp.refusal import Refusal
 from drone_mcp.station.auth.principal import ROLES, Principal
-from drone_mcp.station.auth.tokens import SESSION_LIFETIME_S
+from drone_mcp.station.auth.tokens import SESSION_LIFETIME_S, unknown_token
 from drone_mcp.station.http.browser import cookie_name, csrf_token
 from drone_mcp.station.http.policy import OPERATORS, PUBLIC
 from drone_mcp.station.http.router import Caller, Paging, Router, TheStation
-from drone_mcp.station.schemas import Me, Page
+from drone_mcp.station.schemas import Me, Page, TokenView
 from drone_mcp.station.station import Station
-from drone_mcp.station.tables import CredentialRow
-from drone_mcp.station.views import moment
+from drone_mcp.station.views import moment, token_view
 
 router = Router()
 
@@ -56,16 +53,6 @@ def sign_out(request: Request, response: Response, station: TheStation, caller: 
     response.delete_cookie(cookie_name(station.port))
 
 
-class TokenView(BaseModel):
-    id: str
-    kind: str
-    name: str
-    role: str
-    owner: str
-    created_at: datetime
-    expires_at: datetime | None
-
-
 @router.get("/api/tokens", OPERATORS)
 def list_tokens(station: TheStation, window: Paging) -> Page[TokenView]:
     """Every live token, link and session, but never its secret."""
@@ -83,15 +70,7 @@ def revoke_token(id: str, station: TheStation, caller: Caller) -> Revoked:
     """By its id, or all of one name. Sessions made from it end too."""
     if count := station.tokens.revoke(id, by=caller.name):
         return Revoked(revoked=count)
-    raise Refusal("unknown_token", "No live token has this id or name.", "List the tokens.")
-
-
-def token_view(row: CredentialRow) -> TokenView:
-    return TokenView(
-        **{name: getattr(row, name) for name in ("id", "kind", "name", "role", "owner")},
-        created_at=moment(row.created_at),
-        expires_at=moment(row.expires_at) if row.expires_at else None,
-    )
+    raise unknown_token()
 
 
 def _me(station: Station, caller: Principal, session_secret: str) -> Me:

@@ -1,13 +1,11 @@
 """The audit log."""
 
-import sqlalchemy as sa
 from fastapi import Query
 
 from drone_mcp.station import audit
 from drone_mcp.station.auth.principal import Role
 from drone_mcp.station.http.router import Paging, Router, TheStation
 from drone_mcp.station.schemas import AuditEntry, Page
-from drone_mcp.station.tables import AuditRow
 from drone_mcp.station.views import audit_view, page
 
 router = Router("/api/audit")
@@ -18,12 +16,10 @@ _PEOPLE: tuple[Role, ...] = ("viewer", "operator")
 def list_entries(
     station: TheStation,
     window: Paging,
-    subject: str | None = Query(None, description="The id of a plan or a mission."),
+    subject: str = Query("", description="The id of a plan or a mission."),
 ) -> Page[AuditEntry]:
     station.backlog.drain(0.5)
-    query = sa.select(AuditRow).order_by(AuditRow.number.desc())
-    if subject:
-        query = query.where(AuditRow.subject == subject)
+    query = audit.newest_first(subject)
     with station.store.read() as session:
         return page(session, query, window.limit, window.offset, audit_view)
 

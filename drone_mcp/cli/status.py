@@ -1,0 +1,58 @@
+"""`drone-mcp status`."""
+
+import json
+from typing import Any
+
+from drone_mcp.cli.connection import AsJson, StateDir, Token, Url, connect, print_table
+
+
+def status(
+    as_json: AsJson = False, url: Url = None, token: Token = None, state_dir: StateDir = None
+) -> None:
+    """Show the vehicles, the missions under way and the open plans."""
+    station = connect(url, token, state_dir)
+    live, plans = station.get("/api/live"), station.items("/api/mission-plans", status="open")
+    vehicles, missions = live["vehicles"], live["missions"]
+    if as_json:
+        print(json.dumps({"vehicles": vehicles, "missions": missions, "plans": plans}))
+        return
+    headings = ("vehicle", "activity", "mode", "east, north, up (m)", "battery", "ready")
+    print_table(headings, map(_vehicle, vehicles))
+    if missions:
+        print()
+        print_table(
+            ("mission", "done", "holder", "vehicles", "its proposer calls it"),
+            ((m["id"], f"{m['progress']:.0%}", m["holder"], *_what(m)) for m in missions),
+        )
+    if plans:
+        print()
+        print_table(
+            ("plan", "status", "time left", "proposer", "vehicles", "its proposer calls it"),
+            (
+                (
+                    p["id"],
+                    p["status"],
+                    f"{p['expires_in_s'] / 60:.0f} min",
+                    p["proposer"],
+                    *_what(p),
+                )
+                for p in plans
+            ),
+        )
+
+
+def _vehicle(vehicle: dict[str, Any]) -> tuple[str, ...]:
+    place = ", ".join(f"{vehicle[axis]:.1f}" for axis in ("east_m", "north_m", "alt_m"))
+    return (
+        vehicle["id"] + " (simulated)" * vehicle["simulated"],
+        vehicle["activity"],
+        vehicle["mode"] or "-",
+        place if vehicle["located"] else f"{place} (stale)",
+        "unknown" if vehicle["battery"] is None else f"{vehicle['battery']:.0%}",
+        "yes" if vehicle["ready"] else f"no: {vehicle['not_ready_reason']}",
+    )
+
+
+def _what(item: dict[str, Any]) -> tuple[str, str]:
+    names = item["vehicles"]
+    return ", ".join(names) if len(names) <= 4 else f"{len(names)} vehicles", repr(item["name"])

@@ -1,0 +1,61 @@
+"""The commands that stop vehicles. None of them asks first."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from drone_mcp.cli.connection import StateDir, Token, Url, connect, printable, segment
+
+Reason = Annotated[str, typer.Option(help="For the audit log.")]
+
+
+def land_all(
+    reason: Reason = "", url: Url = None, token: Token = None, state_dir: StateDir = None
+) -> None:
+    """Land every vehicle where it is."""
+    answer = connect(url, token, state_dir).post("/api/swarm/land-all", {"reason": reason})
+    _report("land", answer)
+
+
+def abort(
+    mission_id: str,
+    reason: Reason = "",
+    url: Url = None,
+    token: Token = None,
+    state_dir: StateDir = None,
+) -> None:
+    """End a mission. Its vehicles hold where they are."""
+    path = f"/api/missions/{segment(mission_id)}/abort"
+    answer = connect(url, token, state_dir).post(path, {"reason": reason})
+    print(f"{answer['id']}: {answer['status']}")
+    _report("hold", answer)
+
+
+def _vehicle_command(action: str, summary: str) -> Callable[..., None]:
+    def command(
+        vehicle: str,
+        reason: Reason = "",
+        url: Url = None,
+        token: Token = None,
+        state_dir: StateDir = None,
+    ) -> None:
+        path = f"/api/vehicles/{segment(vehicle)}/{action}"
+        _report(action, connect(url, token, state_dir).post(path, {"reason": reason}))
+
+    command.__doc__ = summary
+    return command
+
+
+hold = _vehicle_command("hold", "Brake a vehicle and hover.")
+land = _vehicle_command("land", "Land a vehicle where it is.")
+return_home = _vehicle_command("return", "Fly a vehicle to its pad by a checked route, and land.")
+
+
+def _report(action: str, answer: dict[str, Any]) -> None:
+    for verdict in answer["vehicles"]:
+        outcome = "accepted." if verdict["accepted"] else f"REFUSED: {verdict['code']}:"
+        line = f"{verdict['vehicle']}: {action} {outcome} {verdict['detail']} {verdict['remedy']}"
+        print(printable(line).strip())
+    if not answer["accepted"]:
+        raise typer.Exit(1)

@@ -1,0 +1,161 @@
+import json
+import sys
+from io import StringIO
+
+import pytest
+import sqlalchemy as sa
+
+from drone_mcp.cli.main import main
+from drone_mcp.safety.status import Verdict
+from drone_mcp.station.client import find_station
+from drone_mcp.station.tables import AuditRow
+from support.station import RunningStation, crossing, ok, refused, route
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs a command with no flags for the station. Gives its exit code, stdout and stderr."""
+
+    def command(*arguments, typed=""):
+        monkeypatch.setattr(sys, "argv", ["drone-mcp", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", StringIO(typed))
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, *capsys.readouterr()
+
+    return command
+
+
+def test_a_token_made_before_the_first_start_works_until_revoked(run, tmp_path):
+    code, token, _ = run("token", "create", "--role", "agent", "--name", "scout")
+    assert (code, len(token.split())) == (0, 1)
+    with RunningStation(tmp_path / "state") as api:
+        scout = api.client(token.strip())
+        assert ok(scout.get("/api/me"))["name"] == "scout"
+        listed = run("token", "list")[1]
+        assert "scout" in listed
+        assert token.strip() not in listed
+        assert run("token", "list", "--url", api.url)[1] == listed
+        assert run("token", "revoke", "scout")[0] == 0
+        assert refused(scout.get("/api/me"))[0] == 401
+        assert run("token", "revoke", "viewer", "--url", api.url)[0] == 0
+        assert refused(api.viewer.post("/api/swarm/land-all"))[0] == 401
+
+
+def test_commands_find_the_stations_database(api, run):
+    token = run("token", "create", "--role", "viewer", "--name", "late")[1].strip()
+    ok(api.client(token).post("/api/swarm/land-all"))
+    assert api.anonymous.get(run("sign-in", "--name", "pat")[1].strip()).status_code == 303
+    assert ok(api.anonymous.get("/api/me"))["name"] == "pat"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        ("token create --role admin --name a", "invalid_role"),
+        ("token create --role agent --name local:operator", "invalid_name"),
+        ("token create --role agent --name a --hours nan", "invalid_lifetime"),
+        ("audit verify", "station_not_found"),
+        ("land-all", "station_not_found"),
+        ("status --url nowhere", "invalid_url"),
+        ("approve --yes", "plan_not_named"),
+        ("set-fence", "invalid_fence"),
+    ],
+)
+def test_bad_input_gets_a_refusal(run, arguments, code):
+    status, out, err = run(*arguments.split())
+    assert (status, out) == (2, "")
+    assert err.startswith(f"refused: {code}")
+
+
+def test_the_folders_token_goes_only_to_the_folders_station(lite):
+    assert find_station(None, None, None)[1] == find_station(lite.url, None, None)[1] != ""
+    assert find_station(f"{lite.url}/elsewhere", None, None)[1] == ""
+    assert (
+        ok(lite.client(find_station(None, None, None, "agent")[1]).get("/api/me"))["role"]
+        == "agent"
+    )
+
+
+def test_a_station_that_is_down_is_named(run, tmp_path):
+    with RunningStation(tmp_path / "state") as api:
+        pass
+    assert f"station_unreachable: The station at {api.url}" in run("land-all")[2]
+
+
+def test_approve_shows_the_preview_asks_and_prints_only_the_code(lite, run):
+    plan_id = lite.propose(route(name="[bold]\x1b[2J\nCLEAR"))["id"]
+    for typed in ("", "n\n"):
+        assert run("approve", typed=typed)[:2] == (1, "")
+    status, code, shown = run("approve", typed="y\n")
+    assert status == 0
+    assert "drone1" in shown
+    assert "[bold]" in shown
+    assert "\x1b" not in shown
+    ok(lite.dispatch(plan_id, code.removesuffix("\n")))
+
+
+def test_approve_refuses_a_conflicted_plan_and_can_dispatch_a_clear_one(lite, run):
+    conflicted = lite.propose(crossing())["id"]
+    status, _, shown = run("approve", conflicted, "--yes")
+    assert (status, "CONFLICTED" in shown) == (2, True)
+    assert run("reject", conflicted, "--reason", "They cross.")[0] == 0
+    assert lite.plan(conflicted)["reason"] == "They cross."
+    mission_id = run("approve", lite.propose()["id"], "--yes", "--dispatch")[1].strip()
+    assert lite.mission(mission_id)["holder"] == "agent"
+    assert mission_id in run("status")[1]
+    assert "aborted" in run("abort", mission_id)[1]
+
+
+def test_stops_report_each_vehicle_and_fail_when_one_refuses(lite, run):
+    for action in ("hold", "land", "return"):
+        assert run(action, "drone2")[0] == 0
+        assert lite.fleet.stopped[-1] == (["drone2"], action, "local:operator")
+    assert run("hold", "../swarm/land-all#")[0] == 2
+    assert len(lite.fleet.stopped) == 3
+    lite.fleet.verdicts["drone3"] = Verdict("pilot", "A pilot has it.")
+    status, out, _ = run("land-all")
+    assert (status, out.count("accepted"), out.count("REFUSED: pilot")) == (1, 2, 1)
+
+
+def test_a_critical_command_needs_the_vehicles_name_typed(lite, run):
+    assert run("critical", "kill", "drone1", typed="y\n")[0] == 1
+    assert not lite.fleet.commands
+    assert run("critical", "kill", "drone1", typed="drone1\n")[0] == 0
+    assert run("critical", "take-control", "drone2", "--confirm")[0] == 0
+    target = ["--east-m", "-5", "--north-m", "2", "--alt-m"]
+    assert "finite" in run("move-inside", "drone3", *target, "nan")[2]
+    assert run("move-inside", "drone3", *target, "10")[0] == 0
+    assert [sent[1] for sent in lite.fleet.commands] == ["kill", "take_control", (-5, 2, 10)]
+
+
+def test_set_fence_adds_a_files_zones_and_resets(lite, run, tmp_path):
+    corners = [(-5, 10), (5, 10), (5, 15), (-5, 15), (-5, 10)]
+    ring = [lite.site.frame.to_lat_lon(*corner)[::-1] for corner in corners]
+    file = tmp_path / "crane.geojson"
+    file.write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    plan_id = lite.propose()["id"]
+    assert run("set-fence", file, "--add", "--kind", "keep_out", typed="n\n")[0] == 1
+    assert lite.fleet.fence.clearance((0, 12, 10)) > 0
+    assert (
+        f"{plan_id} is now conflicted"
+        in run("set-fence", file, "--add", "--kind", "keep_out", "-y")[1]
+    )
+    assert lite.fleet.fence.clearance((0, 12, 10)) == 0
+    assert run("set-fence", "--reset", "-y")[0] == 0
+    assert lite.fleet.fence.digest == lite.site.fence.digest
+
+
+def test_audit_shows_the_log_and_finds_an_edit(api, run):
+    plan_id, _ = api.approved()
+    shown = run("audit", "--subject", plan_id)[1]
+    assert [line.split()[2:4] for line in shown.splitlines()[1:]] == [
+        ["agent", "plan.proposed"],
+        ["operator", "plan.approved"],
+    ]
+    assert run("audit", "--last", 2, "--url", api.url)[1] == shown
+    assert run("audit", "verify")[0] == 0
+    with api.station.store.write() as session:
+        session.execute(sa.update(AuditRow).where(AuditRow.number == 2).values(actor="nobody"))
+    assert run("audit", "verify")[:2] == (1, "Entry 2 was edited.\n")
+    assert run("audit", "verify", "--url", api.url)[0] == 1
