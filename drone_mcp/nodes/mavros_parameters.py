@@ -6,10 +6,11 @@ from rcl_interfaces.msg import ParameterType, ParameterValue
 
 from drone_mcp.airspace.site import AutopilotName
 
-# The service that tells how MAVROS introduces itself to each autopilot, and the parameter to read.
-IDENTITY: dict[AutopilotName, tuple[str, str]] = {
-    "ardupilot": ("get_parameters", "system_id"),
-    "px4": ("sys/get_parameters", "heartbeat_mav_type"),
+# The parameter by which MAVROS introduces itself to each autopilot, and the services that may tell
+# it: the main node lies inside the namespace when launched with one, and else is the namespace.
+IDENTITY: dict[AutopilotName, tuple[str, tuple[str, ...]]] = {
+    "ardupilot": ("system_id", ("mavros/get_parameters", "get_parameters")),
+    "px4": ("heartbeat_mav_type", ("sys/get_parameters",)),
 }
 
 

@@ -22,18 +22,21 @@ PATIENCE_S = 15.0  # MAVROS starts a download of its own 10 s after connecting
 class ParameterReader:
     def __init__(self, node: Node, site: Site, vehicle: Vehicle) -> None:
         namespace, self._autopilot = vehicle.mavros_namespace, vehicle.autopilot
-        service, self._identity_name = IDENTITY[vehicle.autopilot]
+        self._identity_name, services = IDENTITY[vehicle.autopilot]
         self._names = parameters_to_read(site, vehicle.autopilot)
         self._required = [setting.name for setting in required_settings(site, vehicle.autopilot)]
         self._read = PendingCall(
             node, GetParameters, f"{namespace}/param/get_parameters", READ_TIMEOUT_S
         )
-        self._identify = PendingCall(node, GetParameters, f"{namespace}/{service}", READ_TIMEOUT_S)
+        self._identifiers = [
+            PendingCall(node, GetParameters, f"{namespace}/{service}", READ_TIMEOUT_S)
+            for service in services
+        ]
         self._pull = PendingCall(node, ParamPull, f"{namespace}/param/pull", DOWNLOAD_TIMEOUT_S)
         self.forget()
 
     def forget(self) -> None:
-        for call in (self._read, self._identify, self._pull):
+        for call in (self._read, *self._identifiers, self._pull):
             call.take()
         self.values: dict[str, int | float] = {}
         self._identity: object = None
@@ -55,7 +58,8 @@ class ParameterReader:
         self._collect(now_s)
         if now_s >= self._read_due_s and (refresh or not self.settled):
             self._read_due_s = now_s + (REREAD_S if self.values else 0.0)
-            self._identify.start(now_s, names=[self._identity_name])
+            for call in self._identifiers:
+                call.start(now_s, names=[self._identity_name])
             if not self._read.busy and not self._read.start(now_s, names=self._names):
                 self.values = {}
         if self.complete:
@@ -75,8 +79,7 @@ class ParameterReader:
             )
             self.values = {name: value for name, value in read if isinstance(value, int | float)}
             self._proven_incomplete = bool(response) and self._downloads >= 2
-        if self._identify.finished(now_s):
-            response = self._identify.take()
+        for response in [call.take() for call in self._identifiers if call.finished(now_s)]:
             self._identity = (
                 from_value(response.values[0]) if response and response.values else None
             )
@@ -101,7 +104,7 @@ class ParameterReader:
             return problems + unnoticed_mavros(self._autopilot, self.values, self._identity)
         unread = Refusal(
             "parameters_unread",
-            f"MAVROS has not told its {self._identity_name} on {self._identify.name}.",
+            f"MAVROS has not told its {self._identity_name} on {self._identifiers[0].name}.",
             "Wait, and check `mavros_namespace` in the site file.",
         )
         return [*problems, unread]

@@ -32,7 +32,7 @@ class Simulator:
         for each in host.vehicles:
             vehicle = SimulatedVehicle(host.site, each, conditions)
             services = Services(host.node, vehicle.mavros, each.mavros_namespace)
-            services.serve_own_parameters(IDENTITY[each.autopilot][0])
+            services.serve_own_parameters(IDENTITY[each.autopilot][1][0])
             outlets = Topics(host.node, vehicle, each.mavros_namespace)
             self._vehicles[each.name] = vehicle, outlets, services
         host.node.create_service(InjectFault, INJECT_FAULT, self._on_fault)

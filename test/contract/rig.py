@@ -261,7 +261,7 @@ class RealRig(Rig):
         options = ros_arguments(mavros_parameters(self.vehicle, sitl.fcu_url))
         options += [
             "-r",
-            f"__ns:=/{self.vehicle.name}",
+            f"__ns:=/{self.vehicle.mavros_namespace}",
             "--params-file",
             config_file("mavros.yaml"),
         ]
