@@ -110,3 +110,4 @@ station:
   max_open_plans: 200  # for each proposer
   requests_per_s: 200  # for each token
   preview_timeout_s: 20
+  max_task_retries: 3  # then a task is a dead letter

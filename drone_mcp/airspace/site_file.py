@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.formats.placing import Placing, assemble
-from drone_mcp.airspace.formats.text import decode, read_bytes
+from drone_mcp.airspace.formats.text import decode, fold_keywords, read_bytes
 from drone_mcp.airspace.formats.yaml_file import YamlFile
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.limits import Limits
@@ -32,6 +32,7 @@ from drone_mcp.airspace.zone import Zone
 from drone_mcp.airspace.zone_spec import FenceEntry, ZoneSpec
 from drone_mcp.refusal import Refusal
 
+_KEYWORDS = {"autopilot", "kind", "tier", "auth", *MonitorPolicy.model_fields}
 _ROS_NAME = r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*"
 
 
@@ -86,6 +87,7 @@ def read_site(path: Path, now: datetime) -> tuple[Site, list[str]]:
     """The site, and what was assumed or left out in its fence files, which a person should see."""
     with _at(None):
         document = YamlFile(decode(read_bytes(path), str(path)), str(path))
+    fold_keywords(document.data, _KEYWORDS)
     try:
         spec = SiteFile.model_validate(document.data)
     except ValidationError as error:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from drone_mcp.cli.fence import KindOption, UnionOption, fence_options
+from drone_mcp.cli.outputs import check_outputs, save, save_mission
 from drone_mcp.refusal import Refusal
 
 if TYPE_CHECKING:
@@ -46,16 +47,20 @@ def check(
     from drone_mcp.planning.formats.offline import check_files
 
     fences, exports = fence or [], export or []
-    _check_outputs(exports, [plot, suggestion], [mission, site, *fences])
+    for path in exports:
+        if path.suffix.lower() not in _FORMATS:
+            remedy = "End its name in .plan, .geojson or .kml."
+            raise Refusal("cannot_export", f"{path} names no format.", remedy)
+    check_outputs([*exports, plot, suggestion], [mission, site, *fences])
     options = fence_options(kind, union)
     checked = check_files(mission, fences, site, options, vehicle, datetime.now(UTC))
     plan = checked.plan
     if plot:
-        _write(plot, _picture(checked))
+        save(plot, _picture(checked))
     for path in exports:
         _export(path, checked, vehicle)
     if suggestion and plan.suggestion:
-        _write(suggestion, json.dumps(plan.suggestion.mission, indent=1).encode())
+        save_mission(suggestion, plan.suggestion.mission)
     if as_json:
         offered = {"suggestion": vars(plan.suggestion)} if plan.suggestion else {}
         print(json.dumps({**plan.preview.model_dump(mode="json"), **offered}))
@@ -64,31 +69,15 @@ def check(
     raise typer.Exit(0 if plan.preview.clear else 1)
 
 
-def _check_outputs(
-    exports: list[Path], others: list[Path | None], inputs: list[Path | None]
-) -> None:
-    for path in exports:
-        if path.suffix.lower() not in _FORMATS:
-            remedy = "End its name in .plan, .geojson or .kml."
-            raise Refusal("cannot_export", f"{path} names no format.", remedy)
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, (*exports, *others)):
-        if path.resolve() in taken:
-            detail = f"{path} is given twice, and would be overwritten."
-            raise Refusal("cannot_export", detail, "Give the output another name.")
-        taken.add(path.resolve())
-
-
 def _show(checked: "Checked", written_to: Path | None) -> None:
     from rich.console import Console
 
-    from drone_mcp.cli.preview_text import plain, show_preview
+    from drone_mcp.cli.preview_text import show_preview, show_suggestion
 
     console = Console(highlight=False)
     show_preview(console, checked.plan.preview)
     if offered := checked.plan.suggestion:
-        where = f"It is in {written_to}." if written_to else "--suggestion FILE saves it."
-        console.print(plain(f"Suggestion: {offered.summary} {where}"), soft_wrap=True)
+        show_suggestion(console, offered.summary, written_to)
 
 
 def _picture(checked: "Checked") -> bytes:
@@ -122,13 +111,4 @@ def _export(path: Path, checked: "Checked", vehicle: str | None) -> None:
         envelope=plan.envelope,
         vehicle=vehicle,
     )
-    _write(path, data)
-
-
-def _write(path: Path, data: bytes) -> None:
-    try:
-        path.write_bytes(data)
-    except OSError as error:
-        raise Refusal(
-            "cannot_export", f"{path}: {error.strerror}.", "Give another path."
-        ) from error
+    save(path, data)

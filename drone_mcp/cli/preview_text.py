@@ -1,6 +1,7 @@
 """The one rendering of a plan's preview for a terminal."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
@@ -46,6 +47,11 @@ def show_preview(console: Console, preview: Preview) -> None:
     _section(console, preview, "assumptions", preview.assumptions, "")
 
 
+def show_suggestion(console: Console, summary: str, saved_as: Path | None) -> None:
+    where = f"It is in {saved_as}." if saved_as else "--suggestion FILE saves it."
+    _say(console, f"Suggestion: {summary} {where}")
+
+
 def plain(text: str, style: str = "") -> Text:
     """Text that others wrote: neither markup nor escape codes in it have any effect."""
     return Text("".join(c if c.isprintable() else " " for c in text), style)
@@ -54,7 +60,7 @@ def plain(text: str, style: str = "") -> Text:
 def _flights(preview: Preview) -> Table:
     table = Table(box=None, pad_edge=False)
     table.add_column("vehicle", overflow="fold")
-    for heading in ("time", "distance", "highest", "to fence", "battery", "ends at (E, N, up)"):
+    for heading in ("time", "distance", "highest", "to fence", "battery", "end E, N, up"):
         table.add_column(heading, justify="right", overflow="fold")
     for path in preview.paths[:_MOST_LINES]:
         table.add_row(

@@ -19,17 +19,20 @@ from drone_mcp.airspace.formats.text import shown, unreadable
 
 # WGS 84, and ETRS89 and NAD83, which agree with it to a metre or two.
 _DEGREES = re.compile(r"(crs84h?|\b(4326|4979|4258|4269))$")
+_HEIGHT_LIKE = re.compile(r"(?i)^(?!floor_m$|ceiling_m$|heights$).*(ceil|floor|alt|height|upper)")
 _NO_AREA = ("point", "multipoint", "linestring", "multilinestring")
 
 
 def read_geojson(root: Node) -> FenceFile:
     file = FenceFile(root.file, "GeoJSON", gis_edges=True)
-    skipped = []
+    skipped, unread = [], set[str]()
     for count, feature in enumerate(features(root), 1):
         properties = feature["properties"]
         name = properties.first("name", "title").text() or feature["id"].text() or f"zone {count}"
         kind = stated_kind(properties["kind"].text(), properties["kind"].place)
         floor, ceiling = (_height(properties[key]) for key in ("floor_m", "ceiling_m"))
+        if not (floor or ceiling):
+            unread |= {shown(key) for key in properties.value or () if _HEIGHT_LIKE.search(key)}
         union = properties["union"].text()
         blank = Shape(name, feature.place, kind, floor=floor, ceiling=ceiling, union=union)
         geometry = feature["geometry"] if feature.has("geometry") else feature
@@ -45,6 +48,9 @@ def read_geojson(root: Node) -> FenceFile:
         file.shapes += shapes
     if skipped:
         file.notes.append(f"Points and open lines have no area; left out: {listed(skipped)}.")
+    if unread:
+        names = listed(sorted(unread))
+        file.notes.append(f"Only floor_m and ceiling_m set heights; not read: {names}.")
     return file
 
 

@@ -76,7 +76,7 @@ def _unzipped(data: bytes, name: str) -> dict[str, bytes]:
 
 def _parse(text: str, name: str) -> Element:
     # The text is decoded already, and blank lines before a declaration are an error in XML.
-    text = re.sub(r"\A(\s*)<\?xml[^>]*>", r"\1", text)
+    text = re.sub(r"(?i)\A(\s*)<\?xml[^>]*>", r"\1", text)
     try:
         root: Element = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:

@@ -42,7 +42,7 @@ def _corners(text: str, name: str) -> Ring:
     width, columns = 2, [0, 1]
     if lines and (named := _named_columns(lines[0][1])):
         width, columns = len(lines.pop(0)[1]), named
-    points = []
+    points: list[list[float | None]] = []
     for line, cells in lines:
         point = [as_number(cells[column]) for column in columns] if len(cells) == width else []
         if not point or point[0] is None or point[1] is None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from drone_mcp.refusal import Refusal
 
 MAX_FILE_BYTES = 50 * 2**20
+_LONGEST_ROW = 10_000
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -20,7 +21,9 @@ _MARKS = (
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[-+\N{MINUS SIGN}]?\d+,\d+([eE][-+]?\d+)?")
-_COMMENT = re.compile(r"#|//")
+# A spreadsheet's #N/A or #REF! stands where a number should, and starts no comment.
+_COMMENT = re.compile(r"//|#(?!N/[AD]\b|NV\b|[A-Z/0]+[!?])")
+_CODE_FENCE = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
 
 
 def unreadable(place: str, cause: str, remedy: str) -> Refusal:
@@ -57,7 +60,10 @@ def decode(data: bytes, name: str) -> str:
         raise unreadable(name, "this is not a text file", "Export it in a supported format.")
     if not text or text.isspace():
         raise unreadable(name, "the file is empty", "Export it again.")
-    return re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    # What is copied from a chat with a model comes in Markdown's code fence.
+    fenced = _CODE_FENCE.fullmatch(text)
+    return fenced[1] + fenced[2] if fenced else text
 
 
 def _characters(data: bytes) -> str:
@@ -86,6 +92,20 @@ def label(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text[:150]).split())
 
 
+def fold_keywords(data: object, keys: set[str]) -> None:
+    """Puts the values of these keys in lower case, at any depth: PX4 is px4."""
+    pending = [data]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            for key in keys & value.keys():
+                if isinstance(value[key], str):
+                    value[key] = re.sub("[ -]", "_", value[key].strip().lower())
+            pending += value.values()
+        elif isinstance(value, list):
+            pending += value
+
+
 def as_number(value: object) -> float | None:
     """A finite number, which may be written as text and with a decimal comma."""
     if isinstance(value, str):
@@ -111,9 +131,13 @@ def number(value: object, place: str) -> float:
 
 def rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """The number and the cells of each line that holds more than a comment."""
-    for line_number, match in enumerate(re.finditer(r"(?m)^.*$", text), 1):
-        line = _COMMENT.split(match[0], maxsplit=1)[0]
-        if cells := _cells(line):
+    line_number, counted_to = 1, 0
+    for match in re.finditer(r"\S.*", text):
+        line_number += text.count("\n", counted_to, match.start())
+        counted_to = match.start()
+        line = _COMMENT.split(match[0], maxsplit=1)[0].rstrip()
+        # So long a line is no row of numbers. As one cell, it is refused at once.
+        if cells := [line[:100]] if len(line) > _LONGEST_ROW else _cells(line):
             yield line_number, cells
 
 

@@ -15,7 +15,7 @@ _MAX_DEPTH = 40
 _WORDING = {"extra_forbidden": "unknown key", "model_type": "expected keys and values"}
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         # YAML lets the second of two equal keys win, which would drop a fence in silence.
         seen = set()
@@ -41,19 +41,18 @@ class _Loader(yaml.SafeLoader):
 for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_plain_number)
 # No key takes a date, but a name may look like one.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 class YamlFile:
     def __init__(self, text: str, name: str) -> None:
         self.name = name
         # Text pasted from a web page is indented with no-break spaces.
-        text = text.replace("\xa0", " ")
+        text = re.sub(r"(?m)(?<![ \t])[ \t]++$", "", text.replace("\xa0", " "))
         try:
-            loader = _Loader(re.sub(r"(?m)(?<![ \t])[ \t]++$", "", text))
+            _check_size(text)
+            loader = _Loader(text)
             self._root = loader.get_single_node()
-            if self._root and _size(self._root, {}, 0) > _MAX_VALUES:
-                raise ValueError(f"it holds more than {_MAX_VALUES:,} values")
             self.data: Any = self._root and loader.construct_document(self._root)
         except (yaml.YAMLError, ValueError, LookupError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
@@ -87,14 +86,19 @@ class YamlFile:
         )
 
 
-def _size(node: yaml.Node, known: dict[int, int], depth: int) -> int:
-    """How many values the node stands for: a few aliases can stand for billions."""
-    if depth > _MAX_DEPTH:
-        raise ValueError("it is nested too deeply")
-    if isinstance(node, yaml.ScalarNode):
-        return 1
-    if id(node) not in known:
-        mapping = isinstance(node, yaml.MappingNode)
-        children = [part for pair in node.value for part in pair] if mapping else node.value
-        known[id(node)] = 1 + sum(_size(child, known, depth + 1) for child in children)
-    return known[id(node)]
+def _check_size(text: str) -> None:
+    """Before anything is built: a few aliases can stand for billions of values, or for a loop."""
+    count, sizes = 0, dict[str | None, int]()
+    unclosed: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, _Loader):
+        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, count))
+            sizes[event.anchor] = _MAX_VALUES
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, count_before = unclosed.pop()
+            sizes[anchor] = count - count_before
+        if len(unclosed) > _MAX_DEPTH:
+            raise ValueError("it is nested too deeply")
+        if count > _MAX_VALUES:
+            raise ValueError(f"it holds more than {_MAX_VALUES:,} values")

@@ -4,7 +4,7 @@ from typing import Any
 
 from drone_mcp.airspace.formats.json_file import Node, looks_like_json, parse_json
 from drone_mcp.airspace.formats.qgc_plan import looks_like_plan
-from drone_mcp.airspace.formats.text import decode, unreadable
+from drone_mcp.airspace.formats.text import decode, fold_keywords, unreadable
 from drone_mcp.airspace.formats.waypoint_list import looks_like_waypoint_list
 from drone_mcp.airspace.formats.yaml_file import YamlFile
 from drone_mcp.airspace.site import Site
@@ -28,4 +28,5 @@ def import_mission(data: bytes, name: str, *, vehicle: str, site: Site | None) -
         raise unreadable(name, "this is not a mission", remedy)
     if looks_like_plan(root := Node(body, name)):
         return RouteBuilder(read_plan(root), vehicle, site).body()
+    fold_keywords(body, {"kind", "finish", "source"})
     return body

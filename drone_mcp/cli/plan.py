@@ -1,0 +1,80 @@
+"""`drone-mcp plan`: proposes a mission file to a running station. Nothing flies."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from drone_mcp.cli.connection import StateDir, Token, Url
+from drone_mcp.cli.outputs import check_outputs, save_mission
+
+if TYPE_CHECKING:
+    from drone_mcp.airspace.site import Site
+
+
+def plan(
+    file: Annotated[
+        Path, typer.Argument(help="A mission body in JSON or YAML, a .plan, or a QGC WPL 110 file.")
+    ],
+    vehicle: Annotated[
+        str | None, typer.Option(help="Who flies a .plan or waypoint file. Default: the first.")
+    ] = None,
+    suggestion: Annotated[
+        Path | None, typer.Option(help="Write the suggested mission here, if there is one.")
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+    state_dir: StateDir = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the station's answer.")] = False,
+) -> None:
+    """Propose a mission file for approval. Exits 0 when it awaits one, 1 when it is conflicted."""
+    from drone_mcp.planning.formats.offline import load_mission
+    from drone_mcp.planning.mission import mission_json
+    from drone_mcp.station.client import StationClient, find_station
+
+    check_outputs([suggestion], [file])
+    # As the folder's agent, so that its operator is somebody else, who may approve.
+    client = StationClient(*find_station(url, token, state_dir, role="agent"), state_dir)
+    site = _site(client.get("/api/site"))
+    mission = load_mission(file, vehicle or site.vehicles[0].name, site)
+    answer = client.post("/api/mission-plans", mission_json(mission))
+    if as_json:
+        print(json.dumps(answer))
+    else:
+        _show(answer, suggestion)
+    if suggestion and answer.get("suggestion"):
+        save_mission(suggestion, answer["suggestion"]["mission"])
+    raise typer.Exit(1 if answer["status"] == "conflicted" else 0)
+
+
+def _site(view: dict[str, Any]) -> "Site":
+    """As much of the site as reading a file needs. The station checks the fence."""
+    from drone_mcp.airspace.fence import Fence
+    from drone_mcp.airspace.frame import SiteFrame
+    from drone_mcp.airspace.limits import Limits
+    from drone_mcp.airspace.site import Site, Vehicle
+
+    vehicles = tuple(
+        Vehicle(pad["vehicle"], pad["autopilot"], "", (pad["east_m"], pad["north_m"], 0.0), 0)
+        for pad in view["pads"]
+    )
+    frame, limits = SiteFrame(**view["origin"]), Limits(**view["limits"])
+    return Site(view["name"], frame, Fence(), vehicles, limits)
+
+
+def _show(answer: dict[str, Any], written_to: Path | None) -> None:
+    from rich.console import Console
+
+    from drone_mcp.cli.preview_text import plain, show_preview, show_suggestion
+    from drone_mcp.planning.preview import Preview
+
+    console = Console(highlight=False)
+    show_preview(console, Preview.model_validate(answer["preview"]))
+    if offered := answer.get("suggestion"):
+        show_suggestion(console, offered["summary"], written_to)
+    lines = [f"Plan {answer['id']} is {answer['status']}: {answer['review_url']}"]
+    if answer["status"] != "conflicted":
+        lines.append(f"Nothing flies until a person approves: drone-mcp approve {answer['id']}")
+    for line in lines:
+        console.print(plain(line), soft_wrap=True)
