@@ -13,12 +13,13 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp
 
-from drone_mcp.airspace.station_settings import is_loopback
+from drone_mcp.airspace.station_settings import StationSettings, is_loopback
 from drone_mcp.refusal import Refusal
 from drone_mcp.station.auth.authenticator import Authenticator
 from drone_mcp.station.http.browser import SameSiteOnly
 from drone_mcp.tools.http_gate import MCP_PATH, HttpGate, bearer_token
 from drone_mcp.tools.server import DroneServer, tool_specs
+from drone_mcp.tools.spec import ToolSpec
 from drone_mcp.tools.station_client import StationClient
 from drone_mcp.tools.vehicles import Vehicles
 
@@ -28,7 +29,7 @@ def serve_http(vehicles: Vehicles, station_url: str, state_dir: Path, host: str,
     settings = vehicles.site.station
     if settings.auth == "open" and not is_loopback(host):
         raise Refusal(
-            "open_mode_not_allowed",
+            "open_mode_refused",
             f"With `auth: open` nobody is identified, so MCP cannot be served on {host}.",
             "Serve on 127.0.0.1, or set station.auth to enforced.",
         )
@@ -36,23 +37,27 @@ def serve_http(vehicles: Vehicles, station_url: str, state_dir: Path, host: str,
         _listen(host, port) as listener,
         closing(Authenticator.standalone(state_dir, settings)) as authenticator,
     ):
-        app = http_app(vehicles, StationClient(station_url), authenticator, host)
+        ending = threading.Event()
+        specs = tool_specs(vehicles, StationClient(station_url), ending)
+        app = http_app(specs, authenticator, settings, host)
         server = uvicorn.Server(
-            uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+            uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)
         )
         # Off the main thread, uvicorn leaves the signals to us instead of raising them again.
         serving = threading.Thread(target=server.run, args=([listener],), name="mcp-http")
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
         serving.start()
-        while serving.is_alive():
-            serving.join(0.2)  # A signal that reaches another thread does not end a join.
+        while serving.is_alive() and not server.should_exit:
+            serving.join(0.1)
+        ending.set()
+        serving.join()
 
 
 def http_app(
-    vehicles: Vehicles, station: StationClient, authenticator: Authenticator, host: str
+    specs: list[ToolSpec], authenticator: Authenticator, settings: StationSettings, host: str
 ) -> ASGIApp:
-    server = DroneServer(tool_specs(vehicles, station), authenticator, _token_of)
+    server = DroneServer(specs, authenticator, _token_of)
     # Without sessions a client outlives a restart of the bridge, and no limit on their number
     # can keep a stop out.
     app = server.streamable_http_app(
@@ -62,7 +67,6 @@ def http_app(
         # Host and Origin are checked below, by the same rules as at the station.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    settings = vehicles.site.station
     return SameSiteOnly(HttpGate(app, authenticator, settings.authority), settings, host)
 
 

@@ -3,6 +3,7 @@
 import inspect
 import json
 import logging
+import threading
 from collections.abc import Callable, Iterable
 from importlib import metadata
 from typing import Any
@@ -50,9 +51,13 @@ TokenSource = Callable[[Context[Any, Any] | None], str]
 _log = logging.getLogger(__name__)
 
 
-def tool_specs(vehicles: Vehicles, station: StationClient) -> list[ToolSpec]:
+def tool_specs(
+    vehicles: Vehicles, station: StationClient, ending: threading.Event | None = None
+) -> list[ToolSpec]:
+    """Setting `ending` cuts every wait short."""
     plans = PlanTools(vehicles, station)
-    groups = (FlightTools(vehicles), plans, Waiting(vehicles, plans), StopTools(vehicles))
+    waiting = Waiting(vehicles, plans, ending or threading.Event())
+    groups = (FlightTools(vehicles), plans, waiting, StopTools(vehicles))
     return [spec for group in groups for spec in group.specs()]
 
 

@@ -1,6 +1,7 @@
 """wait_for: the one tool that takes time, and never more than an MCP client will wait."""
 
 import asyncio
+import threading
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -48,9 +49,10 @@ class Waited(Answer):
 
 
 class Waiting:
-    def __init__(self, vehicles: Vehicles, plans: PlanTools) -> None:
+    def __init__(self, vehicles: Vehicles, plans: PlanTools, ending: threading.Event) -> None:
         self._vehicles = vehicles
         self._plans = plans
+        self._ending = ending
 
     def specs(self) -> list[ToolSpec]:
         return [ToolSpec(self.wait_for, "Wait for an arrival, an end or a decision", "read")]
@@ -79,6 +81,8 @@ class Waiting:
         try:
             async with asyncio.timeout_at(deadline):
                 while not latest.done:
+                    if self._ending.is_set():
+                        raise Refusal("shutting_down", "The bridge is shutting down.", "Try later.")
                     await asyncio.sleep(pause_s)
                     latest = await self._look(event, id)
         except TimeoutError:

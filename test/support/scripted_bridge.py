@@ -11,34 +11,12 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from drone_mcp.safety.status import Verdict
 from drone_mcp.station.auth.authenticator import Authenticator
 from drone_mcp.tools.http_server import http_app
+from drone_mcp.tools.server import tool_specs
 from drone_mcp.tools.station_client import StationClient
+from support.scripted_vehicles import ScriptedVehicles
 from support.station import eventually
-
-
-class ScriptedVehicles:
-    """Implements tools.vehicles.Vehicles over a ScriptedFleet, and lists what it was asked."""
-
-    def __init__(self, fleet):
-        self.fleet, self.site = fleet, fleet.site
-        self.steered = []
-        self.verdict = Verdict(distance_m=12.34, eta_s=7.89)
-
-    def statuses(self):
-        return self.fleet.vehicles()
-
-    async def stop(self, vehicles, action, caller, reason=""):
-        return self.fleet.stop(vehicles, action, caller, reason, "agent")
-
-    async def takeoff(self, vehicle, alt_m, caller):
-        self.steered.append(("takeoff", vehicle, alt_m, caller))
-        return self.verdict
-
-    async def goto(self, vehicle, target, caller, speed_mps=None, heading_deg=None):
-        self.steered.append(("goto", vehicle, target, caller, speed_mps, heading_deg))
-        return self.verdict
 
 
 class Agent:
@@ -96,7 +74,8 @@ class RunningBridge(ExitStack):
         listener = self.enter_context(socket.create_server(("127.0.0.1", 0)))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-        app = http_app(self.vehicles, self.station, self.authenticator, "127.0.0.1")
+        specs = tool_specs(self.vehicles, self.station)
+        app = http_app(specs, self.authenticator, self.api.site.station, "127.0.0.1")
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

@@ -49,7 +49,9 @@ def test_after_two_resends_the_outcome_is_unknown(api, proxy, agent, approved):
     assert len(api.fleet.launched) == 1
 
 
-def test_a_station_that_dies_with_the_request_is_not_called_unreachable(api, proxy, agent, approved):
+def test_a_station_that_dies_with_the_request_is_not_called_unreachable(
+    api, proxy, agent, approved
+):
     proxy.fates = ["lose reply and close"]
     assert agent.refused("dispatch_mission", **approved)[0] == "outcome_unknown"
     assert len(api.fleet.launched) == 1
@@ -61,7 +63,9 @@ def test_a_resend_that_finds_the_first_still_running_is_no_refusal(
     api, proxy, agent, approved, monkeypatch
 ):
     launching, may_launch = proxy.hang_up, threading.Event()
-    monkeypatch.setattr(api.fleet, "before_launch", lambda _: (launching.set(), may_launch.wait(60)))
+    monkeypatch.setattr(
+        api.fleet, "before_launch", lambda _: (launching.set(), may_launch.wait(60))
+    )
     proxy.fates = ["hang up early"]
     try:
         assert agent.refused("dispatch_mission", **approved)[0] == "outcome_unknown"

@@ -109,7 +109,7 @@ def test_aborting_an_unknown_mission_says_how_to_stop_anyway(api, agent, monkeyp
 
 
 def test_land_all_names_who_did_not_answer_and_lands_the_rest(api, agent):
-    api.fleet.verdicts["drone2"] = Verdict("unreachable", "It is silent.", "Use the radio.")
+    api.fleet.verdicts["drone2"] = Verdict("unreachable", "It is silent.", "Use a radio.")
     assert agent.refused("land_all")[1] == (
-        "refused: unreachable\nLand accepted by drone1, drone3. drone2: It is silent. Use the radio."
+        "refused: unreachable\nLand accepted by drone1, drone3. drone2: It is silent. Use a radio."
     )

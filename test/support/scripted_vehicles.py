@@ -1,0 +1,26 @@
+"""The safety nodes as the tools see them, with no ROS behind them."""
+
+from drone_mcp.safety.status import Verdict
+
+
+class ScriptedVehicles:
+    """Implements tools.vehicles.Vehicles over a ScriptedFleet, and lists what it was asked."""
+
+    def __init__(self, fleet):
+        self.fleet, self.site = fleet, fleet.site
+        self.steered = []
+        self.verdict = Verdict(distance_m=12.34, eta_s=7.89)
+
+    def statuses(self):
+        return self.fleet.vehicles()
+
+    async def stop(self, vehicles, action, caller, reason=""):
+        return self.fleet.stop(vehicles, action, caller, reason, "agent")
+
+    async def takeoff(self, vehicle, alt_m, caller):
+        self.steered.append(("takeoff", vehicle, alt_m, caller))
+        return self.verdict
+
+    async def goto(self, vehicle, target, caller, speed_mps=None, heading_deg=None):
+        self.steered.append(("goto", vehicle, target, caller, speed_mps, heading_deg))
+        return self.verdict
