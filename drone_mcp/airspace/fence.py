@@ -12,7 +12,7 @@ from typing import Any
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from drone_mcp.airspace.vectors import Vec, add, describe, finite, sub
+from drone_mcp.airspace.vectors import Vec, add, describe, sub
 from drone_mcp.airspace.zone import Zone
 
 # Stands in for "everywhere" in a fence with no keep-in zone.
@@ -101,7 +101,8 @@ class Fence:
         reach_m = radius_m - margin_m
         if math.dist(a, centre) < reach_m and math.dist(b, centre) < reach_m:
             return True
-        if not finite(*a, *b, margin_m):
+        # This also turns away NaN, and numbers that would overflow in the geometry.
+        if not all(abs(x) < _FAR_M for x in (*a, *b, margin_m)):
             return False
         margin_m = max(margin_m - _SLACK_M, 0.0)
         if not all(slab.admits(a, b, margin_m) for slab in self.slabs):
@@ -112,7 +113,7 @@ class Fence:
 
     def clearance(self, point: Vec) -> float:
         """The distance to the nearest forbidden space: 0 outside, infinite without zones."""
-        if not finite(*point):
+        if not all(abs(x) < _FAR_M for x in point):
             return 0.0
         least_m = min(slab.clearance(point) for slab in self.slabs)
         return least_m if least_m < _FAR_M else math.inf

@@ -138,9 +138,7 @@ class Run:
                 self._wait_until_ready(processes)
                 while not self._signals:
                     for name, code in processes.newly_ended().items():
-                        say(
-                            f"THE {name.upper()} NODE HAS ENDED (exit code {code}). Land, and start again."
-                        )
+                        say(f"THE {name.upper()} NODE ENDED (code {code}). Land, then restart.")
                     time.sleep(0.1)
                 say("Landing what is flying, then stopping. Press Ctrl-C again not to wait.")
             finally:

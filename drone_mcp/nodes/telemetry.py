@@ -157,7 +157,7 @@ class Telemetry:
                 return Refusal(
                     "silent_topic",
                     f"{namespace}/{topic} is silent.",
-                    "Give the autopilot a minute after boot; then check that MAVROS has the plugin.",
+                    "Allow a minute after boot; then check that MAVROS loads that plugin.",
                 )
         if not self.located(now_s):
             missing = "home position" if self._fix else "satellite fix"

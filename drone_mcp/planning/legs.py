@@ -4,12 +4,14 @@ import math
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
-from drone_mcp.airspace.vectors import Vec, add, scale, sub, unit
+from drone_mcp.airspace.vectors import Vec, add, norm, scale, sub, unit
 from drone_mcp.planning.trajectory import Piece
 
 CREEP_MPS = 0.25
 _SHORTEST_STRETCH_M = 0.25
 _SPEED_STEP = 0.8
+# A vehicle overshoots a slow-down, and PX4 takes about this long to work that error off.
+_PACE_FADES_S = 8.0
 
 Stretch = tuple[float, float]  # its length in metres, and the speed allowed on it
 
@@ -47,7 +49,27 @@ def safe_leg(a: Vec, b: Vec, speed_mps: float, fence: Fence, limits: Limits) -> 
             speed = max(speed * _SPEED_STEP, CREEP_MPS)
         return [(to_m - from_m, speed)]
 
-    return _profile(a, direction, stretches(0.0, length_m, top_mps), limits.acceleration_mps2)
+    while True:
+        allowed = stretches(0.0, length_m, top_mps)
+        pieces = _profile(a, direction, allowed, limits.acceleration_mps2)
+        if len(allowed) == 1 or top_mps <= CREEP_MPS or _holds_faded_pace(pieces, fence, limits):
+            return pieces
+        top_mps = max(pieces[0].pace_mps * _SPEED_STEP, CREEP_MPS)
+
+
+def faded_pace(pace_mps: float, elapsed_s: float) -> float:
+    """The speed that still sets the tolerance, this long after flying at pace_mps."""
+    return pace_mps * math.exp(-elapsed_s / _PACE_FADES_S)
+
+
+def _holds_faded_pace(pieces: list[Piece], fence: Fence, limits: Limits) -> bool:
+    pace_mps = 0.0
+    for piece in pieces:
+        if not fence.admits(piece.position, piece.end, limits.tolerance(pace_mps)):
+            return False
+        last_mps = norm(piece.after(piece.duration_s).velocity)
+        pace_mps = max(last_mps, faded_pace(pace_mps, piece.duration_s))
+    return True
 
 
 def free_leg(a: Vec, b: Vec, speed_mps: float, limits: Limits) -> list[Piece]:

@@ -185,12 +185,14 @@ class FreeClearance(Clearance):
     def _can_stop(self, position: Vec, velocity: Vec, obstacles: list[Obstacle]) -> bool:
         limits, traffic = self._helm.limits, self._helm.traffic
         rest = limits.stopping_point(position, velocity)
-        tolerance_m = limits.tolerance(max(norm(velocity), CREEP_MPS))
+        # What is left of an earlier speed counts too.
+        tolerance_m = max(limits.tolerance(max(norm(velocity), CREEP_MPS)), self._helm.tolerance_m)
         if rest[2] < limits.min_alt_m and velocity[2] < 0:
             return False
         if not self._space.admits(position, rest, tolerance_m):
             return False
-        return not traffic.blocker(obstacles, position, rest, self._from_traffic(norm(velocity)))
+        from_traffic_m = limits.tolerance_m if self._envelope else tolerance_m
+        return not traffic.blocker(obstacles, position, rest, from_traffic_m)
 
     def _from_traffic(self, speed_mps: float) -> float:
         """An envelope holds the tolerance inside a volume that others keep clear of."""

@@ -21,6 +21,7 @@ from drone_mcp.safety.status import Event, Verdict
 from drone_mcp.safety.targets import Target, require_finite, stop_for_mode
 
 _ACCEPTED = Verdict()
+_ENDED = Verdict("no_clearance", "That mission has ended.")
 _RECOVERY_MPS, _RECOVERY_REACH_M = 0.8, 200.0
 _STOPPED = {
     "hold": "It brakes and hovers.",
@@ -49,13 +50,15 @@ class Gate:
     def setpoint(self, now_s: float, setpoint: Setpoint) -> Verdict:
         def check() -> None:
             clearance = self._guard.clearance
-            if (
-                not isinstance(clearance, RouteClearance)
-                or clearance.mission_id != setpoint.mission_id
-            ):
+            if not isinstance(clearance, RouteClearance) or not its_own:
                 raise self._no_clearance("mission")
             clearance.on_setpoint(setpoint)
 
+        last = self._guard.last_clearance
+        its_own = last is not None and last.mission_id == setpoint.mission_id
+        if its_own and not self._guard.clearance:
+            # The runner learns of a mission's end a moment late, which is worth no event.
+            return _ENDED
         return self._answer(now_s, "mission", "", check, setpoint.position)
 
     def takeoff(self, now_s: float, source: str, caller: str, alt_m: float) -> Verdict:
@@ -125,7 +128,7 @@ class Gate:
         if (grant.run_id, grant.epoch) != (helm.run_id, guard.epoch):
             raise Refusal(
                 "stopped_meanwhile",
-                f"{helm.vehicle.name} was stopped, or its safety node restarted, during the dispatch.",
+                "It was stopped, or its safety node restarted, during the dispatch.",
                 "Plan it again.",
             )
         same = (grant.site_digest, grant.fence_digest) == (
@@ -146,8 +149,6 @@ class Gate:
             source = approved.source
             tiers.require(self._sources, source, "flight")
             guard.clear(FreeClearance(helm, grant.mission_id, source, grant.holder, approved))
-        # Or the same grant, delivered again, could fly a second time.
-        guard.epoch += 1
 
     def _stop(self, source: str, caller: str, action: str, reason: str) -> Verdict:
         guard, helm, clearance = self._guard, self._helm, self._guard.clearance
@@ -171,14 +172,14 @@ class Gate:
         if action == "disarm" and helm.state.armed:
             helm.order("disarm")
         guard.report("stop", action, reason[:500], source, caller)
-        if guard.activity == "parked":
-            return Verdict(detail="It is on the ground.")
         if not (helm.heard and helm.state.connected):
             raise Refusal(
                 "unreachable",
-                "Its clearance is revoked, but its autopilot cannot be reached to confirm the stop.",
+                "Any clearance is revoked, but its autopilot cannot be reached.",
                 "It brakes by itself without setpoints. Use the radio control if it must do more.",
             )
+        if guard.activity == "parked" or action == "disarm":
+            return Verdict(detail="It is on the ground.")
         return Verdict(detail=_STOPPED["land" if guard.activity == "landing" else action])
 
     def _critical(self, source: str, caller: str, action: str, confirm: bool) -> Verdict:
@@ -232,7 +233,7 @@ class Gate:
             raise Refusal("traffic", f"That leg passes too near {other.vehicle}.", "Aim elsewhere.")
         leg = Trajectory.chain(free_leg(here, target, _RECOVERY_MPS, limits))
         helm.claim(Reservation(helm.vehicle.name, leg.path, radius_m=tolerance_m))
-        guard.recover(maneuvers.fly(helm, leg))
+        guard.move_inside(maneuvers.fly(helm, leg))
         guard.report("critical", "move_inside", "It is moved back in.", "operator", caller)
         return Verdict(distance_m=leg.length_m, eta_s=leg.duration_s)
 
@@ -244,7 +245,6 @@ class Gate:
             self._require_idle()
             name = f"fence-only-{helm.vehicle.name}-{guard.epoch}"
             guard.clear(FreeClearance(helm, name, source, caller, None))
-            guard.epoch += 1
         clearance = guard.clearance
         if not isinstance(clearance, FreeClearance) or clearance.source != source:
             raise self._no_clearance(source)

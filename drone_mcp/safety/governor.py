@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from drone_mcp.airspace.limits import Limits
-from drone_mcp.airspace.vectors import ZERO, Vec, add, capped, dot, norm, scale, sub, unit
+from drone_mcp.airspace.vectors import ZERO, Vec, add, capped, norm, scale, sub, unit
 from drone_mcp.planning.trajectory import Motion
 from drone_mcp.safety.targets import Target
 from drone_mcp.safety.vehicle import BRAKE_MPS2, braking
@@ -34,10 +34,9 @@ class Governor:
         self, now_s: float, elapsed_s: float, can_stop: CanStop, throttle: float = 1
     ) -> Motion:
         position, velocity, _ = self.motion
-        wanted = _safe_share(position, scale(self._wanted(now_s), throttle), can_stop)
-        change = sub(wanted, velocity)
-        rate = BRAKE_MPS2 if dot(change, unit(velocity)) < -0.7 * norm(change) else None
-        change = capped(change, (rate or self._limits.acceleration_mps2) * elapsed_s)
+        rate = self._limits.acceleration_mps2
+        wanted = _safe_share(position, scale(self._wanted(now_s), throttle), rate, can_stop)
+        change = capped(sub(wanted, velocity), (rate if any(wanted) else BRAKE_MPS2) * elapsed_s)
         then = add(velocity, change)
         reached = add(position, add(velocity, then), elapsed_s / 2)
         if can_stop(reached, then):
@@ -69,12 +68,14 @@ class Governor:
         return capped(wanted, limits.speed_along(unit(wanted), self._speed_mps))
 
 
-def _safe_share(position: Vec, wanted: Vec, can_stop: CanStop) -> Vec:
+def _safe_share(position: Vec, wanted: Vec, rate: float, can_stop: CanStop) -> Vec:
     """The velocity, scaled down and never turned."""
 
     def safe(share: float) -> bool:
         velocity = scale(wanted, share)
-        return can_stop(add(position, velocity, _LOOK_AHEAD_S), velocity)
+        gentle_stop = add(position, velocity, _LOOK_AHEAD_S + norm(velocity) / (2 * rate))
+        ahead = add(position, velocity, _LOOK_AHEAD_S)
+        return can_stop(ahead, velocity) and can_stop(gentle_stop, scale(velocity, 0.2))
 
     if safe(1.0):
         return wanted

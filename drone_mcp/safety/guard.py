@@ -1,6 +1,7 @@
 """One vehicle's safety node, less the ROS: who may fly it now, and what happens when that ends."""
 
 import math
+from dataclasses import replace
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.frame import yaw_to_heading
@@ -17,16 +18,15 @@ from drone_mcp.safety.traffic import Traffic
 from drone_mcp.safety.vehicle import VehicleState
 
 LEASE_S = 2.0
-# After these a hold cannot be left to last, since nobody may be able to end it (rule 8).
-_LOSSES = (
-    "stale_telemetry",
-    "lost_fix",
-    "position_jump",
-    "lost_station",
-    "restart",
-    "source_silent",
+_WATCH_PERIOD_S = 0.075
+# After one of these a hold must not last, since nobody may be left to end it (rule 8).
+_LOSSES = frozenset(
+    {"stale_telemetry", "lost_fix", "position_jump", "lost_station"}
+    | {"restart", "source_silent", "vehicle_fault", "internal_error"}
 )
+# In rising rank: a landing outranks a return, and a return a hold.
 _ACTIVITY_OF = {"hold": "holding", "return": "returning", "land": "landing"}
+_RANK = {activity: rank for rank, activity in enumerate(_ACTIVITY_OF.values())}
 
 
 class Guard:
@@ -37,35 +37,35 @@ class Guard:
         self.helm = Helm(site, vehicle, traffic, outlet)
         self.epoch = 0
         self.clearance: Clearance | None = None
+        self.last_clearance: Clearance | None = None
         self.site_fence = site.fence
         # A source that flies on the fence alone must not undo someone else's stop.
         self.fence_only_locked = False
         self._outlet = outlet
         self._monitor = Monitor(self.helm)
-        self._activity = "parked"  # while there is no clearance
+        # What it does while there is no clearance. "flying" is an operator moving it back in.
+        self._intent = "parked"
         self._steps: Steps = iter(())
-        self._last: Clearance | None = None
         self._outcome = self._reason = ""
-        self._leased_s = self._station_s = -math.inf
+        self._leased_s = self._station_s = self._watched_s = -math.inf
         self._land_at_s = math.inf
-        self._standing: set[str] = set()
-        self._watched_s = -math.inf
-        self._outside_allowed = False
 
     @property
     def activity(self) -> str:
-        return self.clearance.activity if self.clearance else self._activity
+        if self._intent != "pilot" and self.helm.descending:
+            return "landing"
+        return self.clearance.activity if self.clearance else self._intent
 
     def on_state(self, now_s: float, state: VehicleState) -> None:
         helm = self.helm
         helm.now_s = now_s
         restarted = helm.state.run_id not in ("", state.run_id)
+        if not state.located and (restarted or not helm.state.located) and helm.state.run_id:
+            # The last position that could be trusted is the best that the others can go by.
+            state = replace(state, position=helm.state.position, velocity=helm.state.velocity)
         self._monitor.on_state(state)
-        if math.isinf(state.telemetry_age_s) and restarted:
-            # Until the new run has telemetry, the last position is the best that anyone has.
-            state = VehicleState(**{**vars(state), "position": helm.state.position})
         helm.state, helm.heard_s = state, now_s
-        if restarted and self.activity != "parked":
+        if restarted and self.activity not in ("parked", "pilot"):
             self._react(Finding("restart", "The vehicle node restarted."), "hold")
 
     def on_lease(self, now_s: float, mission_ids: list[str]) -> None:
@@ -78,36 +78,29 @@ class Guard:
         helm.now_s = now_s
         if fence.digest == self.site_fence.digest:
             return
-        self.site_fence = fence
         # The autopilot keeps its copy until the vehicle is down, so till then it can only shrink.
-        helm.fence = (
-            fence
-            if self.activity == "parked" and not self.clearance
-            else fence.intersection(helm.fence)
-        )
+        down = self.activity == "parked" and helm.command.kind == "idle"
+        self.site_fence, helm.fence = fence, fence if down else fence.intersection(helm.fence)
         if self.clearance:
             try:
                 self.clearance.check_fence()
             except Refusal as refusal:
-                self._react(
-                    Finding("fence_changed", f"The fence changed. {refusal.detail}"), "hold"
-                )
-        elif self.activity in ("returning", "landing", "flying"):
-            self._replan()
+                detail = f"The fence changed. {refusal.detail}"
+                self._react(Finding("fence_changed", detail), "hold")
+        elif self._intent not in ("parked", "pilot", "holding") and not helm.descending:
+            self._brake("holding" if self._intent == "flying" else self._intent)
 
     def tick(self, now_s: float) -> None:
         helm = self.helm
         helm.now_s = now_s
         try:
             self._follow_vehicle()
-            if now_s - self._watched_s > 0.075 and self.activity not in ("parked", "pilot"):
-                self._watched_s = now_s
-                self._watch()
-            self._check_clearance()
+            self._watch()
             if self.clearance:
-                self.clearance.tick()
-                self._complete()
+                self._tick_clearance(self.clearance)
             else:
+                if now_s >= self._land_at_s and not helm.steering and self.activity != "landing":
+                    self._react(Finding("hold_expired", "Nobody took over after a loss."), "land")
                 next(self._steps, None)
         except Refusal as refusal:
             self._react(Finding(refusal.code, refusal.detail), "hold")
@@ -116,7 +109,7 @@ class Guard:
         helm.repeat()
 
     def status(self, now_s: float) -> VehicleStatus:
-        helm, state, last = self.helm, self.helm.state, self._last
+        helm, state, last = self.helm, self.helm.state, self.last_clearance
         helm.now_s = now_s
         problem = self.problem()
         return VehicleStatus(
@@ -152,7 +145,7 @@ class Guard:
         helm, state = self.helm, self.helm.state
         if not helm.heard:
             return Refusal("not_ready", "Its vehicle node is silent.", "Start it, or run doctor.")
-        if self._activity == "pilot" or (state.armed and state.phase == "ground"):
+        if self._intent == "pilot" or (state.armed and state.phase == "ground"):
             return Refusal(
                 "pilot_in_control",
                 f"A pilot or a failsafe has control (mode {state.mode}).",
@@ -160,7 +153,7 @@ class Guard:
             )
         for problem in state.problems:
             return Refusal("not_ready", problem.detail, problem.remedy)
-        if not state.armed and state.fence_digest != self.site_fence.digest:
+        if state.phase == "ground" and state.fence_digest != self.site_fence.digest:
             return Refusal("not_ready", "Its autopilot is being given the fence.", "Wait a moment.")
         if not helm.fence.admits(helm.position, helm.position):
             remedy = "An operator can move it back in." if state.armed else "Carry it back in."
@@ -168,191 +161,144 @@ class Guard:
         return None
 
     def clear(self, clearance: Clearance) -> None:
-        self.clearance = self._last = clearance
-        self._steps, self._outcome, self._reason, self.helm.note = iter(()), "", "", ""
-        self._leased_s, self._land_at_s = self.helm.now_s, math.inf
-        self._standing.clear()
-        self._outside_allowed = False
-        self.report(
-            "clearance",
-            "granted",
-            f"Cleared for {clearance.source}.",
-            clearance.source,
-            clearance.holder,
-        )
-
-    def stop(self, action: str, outcome: Outcome, reason: str, *, override: bool = False) -> None:
-        """Rule 5. The braking command leaves before anything else is done."""
-        helm, activity = self.helm, self.activity
+        # A new epoch, or the same grant could be delivered again and fly a second time.
         self.epoch += 1
-        down = activity == "parked" and helm.command.kind == "idle"
-        descending = helm.command.kind in ("land", "disarm")
-        if activity == "pilot" or down or (descending and not override):
-            self._end_clearance(outcome, reason, "landing" if descending else activity)
-            return
-        if activity == "landing" and not override:
-            if not self.clearance:
-                return
-            action = "land"
-        helm.order("hold")
-        helm.claim(None)
-        helm.note, self._land_at_s, self._outside_allowed = "", math.inf, False
-        self._end_clearance(outcome, reason, _ACTIVITY_OF[action])
-        self._reason = reason
+        self.clearance = self.last_clearance = clearance
+        self._outcome = self._reason = self.helm.note = ""
         self._steps = iter(())
-        if action != "hold":
-            self._steps = (
-                stops.land(helm, helm.fence) if action == "land" else stops.return_home(helm)
-            )
+        self._leased_s, self._land_at_s = self.helm.now_s, math.inf
+        self._monitor.forget()
+        detail = f"Cleared for {clearance.source}."
+        self.report("clearance", "granted", detail, clearance.source, clearance.holder)
+
+    def stop(self, action: str, outcome: Outcome, reason: str) -> None:
+        """A caller's stop (rule 5). The braking command leaves before anything else is done."""
+        self._halt(action, outcome, reason, restart=False)
+        # Someone is in charge again. A loss that lasts is found anew.
+        self._land_at_s = math.inf
+        self._monitor.forget(_LOSSES)
 
     def take_control(self, reason: str) -> None:
-        self.epoch += 1
         self.helm.order("take_control")
-        self.helm.claim(None)
-        self._end_clearance("aborted", reason, "holding")
-        self._steps, self._land_at_s, self._reason = iter(()), math.inf, reason
+        self._become("holding")
+        self._end_clearance("aborted", reason)
+        self._monitor.forget(_LOSSES)
 
-    def recover(self, steps: Steps) -> None:
-        """An operator's flight back inside, for which the monitor leaves the fence aside."""
-        self._activity, self._steps, self._land_at_s = "flying", self._then_hold(steps), math.inf
-        self._outside_allowed = True
+    def move_inside(self, steps: Steps) -> None:
+        def then_hold() -> Steps:
+            yield from steps
+            self._brake("holding")
+
+        self._intent, self._steps, self._land_at_s = "flying", then_hold(), math.inf
 
     def report(self, kind: str, code: str, detail: str, source: str = "", caller: str = "") -> None:
-        helm, last = self.helm, self._last
-        mission_id = (
-            last.mission_id if last and (self.clearance or self.activity != "parked") else ""
-        )
+        helm, last = self.helm, self.last_clearance
+        aloft = self.clearance or self._intent != "parked"
+        mission_id = last.mission_id if last and aloft else ""
         self._outlet.event(
             Event(helm.vehicle.name, kind, code, detail, source, caller, mission_id, helm.position)
         )
 
-    def _then_hold(self, steps: Steps) -> Steps:
-        yield from steps
-        self.stop("hold", "completed", "It was moved back inside the fence.")
+    def _halt(self, action: str, outcome: Outcome, reason: str, *, restart: bool) -> None:
+        helm, activity = self.helm, self.activity
+        untouched = activity == "parked" and helm.command.kind == "idle"
+        if helm.descending or activity == "pilot" or untouched:
+            self._intent = activity
+            if untouched:
+                helm.claim(None)
+        elif activity != "landing":
+            self._brake(_ACTIVITY_OF[action])
+        elif restart or self.clearance:
+            self._brake("landing")
+        self._end_clearance(outcome, reason)
 
-    def _end_clearance(self, outcome: Outcome, reason: str, activity: str) -> None:
+    def _brake(self, intent: str) -> None:
+        helm = self.helm
+        helm.order("hold")
+        self._become(intent)
+        if intent != "holding":
+            landing = intent == "landing"
+            self._steps = stops.land(helm, helm.fence) if landing else stops.return_home(helm)
+
+    def _become(self, intent: str) -> None:
+        self._intent, self._steps, self._land_at_s = intent, iter(()), math.inf
+        self.helm.note = ""
+        self.helm.claim(None)
+
+    def _end_clearance(self, outcome: Outcome, reason: str) -> None:
+        self.epoch += 1
         clearance = self.clearance
         if clearance:
             self.report("clearance", outcome, reason, clearance.source, clearance.holder)
-            self.clearance, self._outcome, self._reason = None, outcome, reason
-            self._steps = iter(())
-            if activity != "landing":
-                self.helm.claim(None)
-        self._activity = activity
+            self.clearance, self._outcome = None, outcome
+        if clearance or self._intent != "parked":
+            self._reason = reason
 
-    def _complete(self) -> None:
-        clearance, helm = self.clearance, self.helm
-        if clearance and clearance.completed:
-            down = helm.state.phase == "ground"
-            helm.order("idle" if down else "hold")
-            self._end_clearance(
-                "completed",
-                "It has landed." if down else "It holds.",
-                "parked" if down else "holding",
-            )
+    def _tick_clearance(self, clearance: Clearance) -> None:
+        helm = self.helm
+        if clearance.leased and helm.now_s - self._leased_s > LEASE_S:
+            self._react(Finding("lost_station", "The station's lease has lapsed."))
+        elif helm.traffic.has_broken(clearance.mission_id, helm.now_s):
+            self._halt("hold", "aborted", f"It stopped because {PEER_STOPPED}.", restart=False)
+        else:
+            clearance.tick()
+            if clearance.completed and helm.state.phase == "ground":
+                self._let_go("parked", "completed", "It has landed.")
+            elif clearance.completed:
+                self._halt("hold", "completed", "It hovers at its last waypoint.", restart=False)
 
     def _follow_vehicle(self) -> None:
         """Keeps our idea of who has the vehicle in step with the vehicle node's."""
-        helm, state, activity = self.helm, self.helm.state, self.activity
+        helm, state = self.helm, self.helm.state
+        kind, idle = helm.command.kind, self._intent == "parked" and not self.clearance
         if not helm.heard:
             return
-        if state.phase == "yielded" and (helm.taken_up or helm.command.kind != "take_control"):
-            if activity != "pilot":
-                why = (
-                    f"A pilot or a failsafe took control (mode {state.mode}). {state.fault}".strip()
-                )
-                self.report("monitor", "pilot_in_control", why)
-                self._let_go("pilot", why)
+        if state.phase == "yielded" and (helm.taken_up or kind != "take_control"):
+            if self._intent != "pilot":
+                why = f"A pilot or a failsafe has control (mode {state.mode}). {state.fault}"
+                self._let_go("pilot", "failed", why.strip())
+                self.report("monitor", "pilot_in_control", why.strip())
                 self.fence_only_locked = True
-        elif helm.taken_up and state.fault and helm.command.kind != "idle" and state.located:
-            if helm.command.kind not in ("hold", "land"):
-                self._react(Finding("vehicle_fault", state.fault), "hold")
+        elif state.fault and helm.taken_up and kind in ("arm", "takeoff", "follow"):
+            lost = self._monitor.of_position()
+            self._react(lost or Finding("vehicle_fault", state.fault), None if lost else "hold")
         elif state.phase == "ground" and not state.airborne and not state.armed:
-            if activity == "parked":
-                helm.fence = helm.fence if self.clearance else self.site_fence
-            elif helm.taken_up and not (self.clearance and activity == "landing"):
-                self._let_go("parked", "It is on the ground, disarmed.")
-        elif activity == "parked" and not self.clearance and state.phase != "ground":
-            if helm.command.sequence == 0:
-                self._found_flying()
+            planned = self.clearance and self.clearance.activity in ("parked", "landing")
+            if helm.taken_up and not planned and not (idle and kind == "idle"):
+                self._let_go("parked", "failed", "It is on the ground, disarmed.")
+        elif idle and kind == "idle" and state.phase != "ground":
+            self._intent = "holding"
+            self._react(Finding("restart", "The safety node restarted in flight."), "hold")
 
-    def _let_go(self, activity: str, reason: str) -> None:
-        self.epoch += bool(self.clearance)
-        self.helm.order("idle")
-        self.helm.claim(None)
-        self._end_clearance("failed", reason, activity)
-        self._steps, self._land_at_s, self.helm.note = iter(()), math.inf, ""
+    def _let_go(self, intent: str, outcome: Outcome, reason: str) -> None:
         self.helm.yaw_rad = math.nan
-        self._standing.clear()
-        if activity == "pilot":
-            self._reason = reason
-
-    def _found_flying(self) -> None:
-        self._activity = "holding"
-        landing = self.helm.state.phase == "landing"
-        self._react(Finding("restart", "The safety node restarted."), "land" if landing else "hold")
-
-    def _check_clearance(self) -> None:
-        clearance, now_s = self.clearance, self.helm.now_s
-        if clearance is None:
-            if now_s >= self._land_at_s:
-                self._react(Finding("hold_expired", "Nobody has taken over after a loss."), "land")
-        elif clearance.leased and now_s - self._leased_s > LEASE_S:
-            self._react(Finding("lost_station", "The station's lease has lapsed."))
-        elif self.helm.traffic.has_broken(clearance.mission_id, now_s):
-            self.stop("hold", "aborted", f"It stopped because {PEER_STOPPED}.")
+        self.helm.order("idle")
+        self._become(intent)
+        self._end_clearance(outcome, reason)
+        self._monitor.forget()
+        if intent == "parked":
+            self.helm.fence = self.site_fence
 
     def _watch(self) -> None:
         helm, clearance = self.helm, self.clearance
-        findings = [found] if (found := self._monitor.of_position()) else []
-        if not findings and helm.airborne:
-            space = clearance.space if clearance else None if self._outside_allowed else helm.fence
-            motion = self._monitor.of_motion(space, clearance.mission_id if clearance else "")
-            if motion:
-                self._react(motion)
-            findings += self._monitor.of_situation(self.clearance)
-        if not self.clearance and helm.now_s - self._station_s > LEASE_S:
-            findings.append(Finding("lost_station", "The station is silent."))
-        # Each is acted on once, so that an operator can overrule it.
-        for finding in findings:
-            if finding.code not in self._standing:
-                self._react(finding)
-        lasting = self._standing & {"battery"}
-        self._standing = lasting | {finding.code for finding in findings}
-        if self.activity != "landing":
-            self._standing.discard("battery_empty")
+        if helm.now_s - self._watched_s < _WATCH_PERIOD_S or self.activity in ("parked", "pilot"):
+            return
+        self._watched_s = helm.now_s
+        moving_in = self._intent == "flying" and not clearance
+        space = clearance.space if clearance else None if moving_in else helm.fence
+        station_silent = not clearance and helm.now_s - self._station_s > LEASE_S
+        for finding in self._monitor.new_findings(clearance, space, station_silent):
+            self._react(finding)
 
     def _react(self, finding: Finding, action: str | None = None) -> None:
-        code, activity = finding.code, self.activity
-        action = action or getattr(self.site.monitor, code, "land")
-        self.report("monitor", code, f"{finding.detail} Action: {action}.")
-        self.fence_only_locked = True
+        """Without an action of its own or the site's, a finding means landing."""
+        action = action or getattr(self.site.monitor, finding.code, "land")
         land_at_s = self._land_at_s
-        # These say nothing against the way home or the landing that is under way.
-        harmless = code in ("lost_station", "battery", "battery_empty", "near_lost_vehicle")
-        resumed = {"landing": "land", "returning": "return"}.get(activity)
-        if (
-            harmless
-            and not self.clearance
-            and resumed in ("land", "return" if action != "land" else "land")
-        ):
-            if self.helm.steering or activity == "landing":
-                return
-            action = "return"
-        descending = self.helm.command.kind in ("land", "disarm")
-        self.stop(
-            "land" if activity == "landing" else action,
-            "failed",
-            finding.detail,
-            override=not descending,
-        )
-        if self.activity in ("holding", "returning"):
-            lost_s = self.helm.now_s + self.helm.limits.land_after_s
-            self._land_at_s = min(
-                land_at_s, lost_s if code in _LOSSES and action == "hold" else math.inf
-            )
-
-    def _replan(self) -> None:
-        action = {"landing": "land", "returning": "return"}.get(self.activity, "hold")
-        if self.helm.command.kind != "land":
-            self.stop(action, "aborted", "The fence changed.", override=True)
+        covered = not self.clearance and _RANK.get(self.activity, -1) >= _RANK[_ACTIVITY_OF[action]]
+        if finding.urgent or not covered:
+            self._halt(action, "failed", finding.detail, restart=True)
+            self.fence_only_locked = True
+        self.report("monitor", finding.code, f"{finding.detail} Action: {action}.")
+        if finding.code in _LOSSES:
+            land_at_s = min(land_at_s, self.helm.now_s + self.helm.limits.land_after_s)
+        self._land_at_s = math.inf if self.activity in ("parked", "pilot") else land_at_s

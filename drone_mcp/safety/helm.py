@@ -5,7 +5,8 @@ import secrets
 from typing import Protocol
 
 from drone_mcp.airspace.site import Site, Vehicle
-from drone_mcp.airspace.vectors import ZERO, Vec, add, norm, scale
+from drone_mcp.airspace.vectors import ZERO, Vec, add, dot, norm, scale, sub, unit
+from drone_mcp.planning.legs import faded_pace
 from drone_mcp.planning.reservation import Reservation
 from drone_mcp.planning.trajectory import Motion
 from drone_mcp.safety.status import Event
@@ -14,8 +15,6 @@ from drone_mcp.safety.vehicle import Command, VehicleState
 
 STATE_TIMEOUT_S = 1.0
 _REPEAT_S = 0.5
-# How fast the speed that sets the tolerance falls: a vehicle trails a slow-down by seconds.
-_PACE_DECAY_MPS2 = 0.5
 
 
 class Outlet(Protocol):
@@ -34,7 +33,8 @@ class Helm:
         self.now_s = 0.0
         self.state = VehicleState(position=vehicle.pad)
         self.heard_s = -math.inf
-        self.command = Command(self.run_id)
+        # From a number of its own, so that no answer to an earlier run passes for one to this.
+        self.command = Command(self.run_id, sequence=secrets.randbits(48))
         self.yaw_rad = math.nan
         self.claim_number = 0
         self.note = ""  # what a stop under way is waiting for
@@ -65,6 +65,12 @@ class Helm:
         return self.command.kind == "follow"
 
     @property
+    def descending(self) -> bool:
+        """The autopilot has been told to land, which only a critical command undoes."""
+        by_itself = self.state.phase == "landing" and self.command.kind != "take_control"
+        return by_itself or self.command.kind in ("land", "disarm", "kill")
+
+    @property
     def reference(self) -> Motion:
         """Where it should be now: on our stream, or else where it is."""
         if not self.steering:
@@ -79,8 +85,15 @@ class Helm:
         return math.dist(self.position, self.reference.position)
 
     @property
+    def tolerance_m(self) -> float:
+        return self.limits.tolerance(self._pace_mps)
+
+    @property
     def lag(self) -> float:
-        return self.tracking_error_m / self.limits.tolerance(self._pace_mps)
+        """The tracking error as a share of the tolerance, less any lead: waiting adds to that."""
+        reference, position = self.reference, self.position
+        error, course = sub(position, reference.position), unit(reference.velocity)
+        return norm(add(error, course, -max(dot(error, course), 0.0))) / self.tolerance_m
 
     @property
     def taken_up(self) -> bool:
@@ -94,7 +107,7 @@ class Helm:
         if rate != 1.0:
             position, velocity, acceleration = motion
             motion = Motion(position, scale(velocity, rate), scale(acceleration, rate * rate))
-        faded_mps = self._pace_mps - _PACE_DECAY_MPS2 * (self.now_s - self._sent_s)
+        faded_mps = faded_pace(self._pace_mps, self.now_s - self._sent_s)
         steering = self.steering
         self._pace_mps = max(norm(motion.velocity), faded_mps if steering else 0.0)
         self._send(self.command.sequence + (not steering), "follow", motion)

@@ -1,5 +1,6 @@
 """What a safety node flies by itself. Each is a generator that takes one step a tick."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
@@ -70,7 +71,7 @@ def touch_down(helm: Helm) -> Steps:
 
 def along(helm: Helm, corners: Sequence[Vec], speed_mps: float, fence: Fence) -> Trajectory | None:
     pieces: list[Piece] = [wait(corners[0], 0.0)]
-    for a, b in zip(corners, corners[1:], strict=False):
+    for a, b in itertools.pairwise(corners):
         leg = safe_leg(a, b, speed_mps, fence, helm.limits)
         if leg is None:
             return None

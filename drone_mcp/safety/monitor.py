@@ -1,7 +1,7 @@
 """What the vehicle really does, judged from telemetry alone."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from drone_mcp.airspace.fence import Fence
@@ -16,6 +16,7 @@ from drone_mcp.safety.vehicle import VehicleState, braking_point
 
 _FENCE_ROOM_M = 0.25
 _OFF_CORRIDOR_S = 0.5
+_RECENT_S = 0.3
 _NO_PROGRESS_S, _PROGRESS_M = 8.0, 0.5
 _JUMP_M = 2.5
 _DETOUR = 1.2
@@ -25,6 +26,7 @@ _SLOWEST_DESCENT_MPS = 1.0
 class Finding(NamedTuple):
     code: str  # a key of the site's `monitor` section, or one that always means landing
     detail: str
+    urgent: bool = True  # even a return or a landing's side-step has to brake for it
 
 
 class Monitor:
@@ -33,6 +35,7 @@ class Monitor:
         self._on_corridor_s = 0.0
         self._progress: tuple[float, Vec] = (0.0, helm.position)
         self._jump_m = 0.0
+        self._standing: set[str] = set()
 
     def on_state(self, state: VehicleState) -> None:
         """Called before the helm takes the new state."""
@@ -59,16 +62,42 @@ class Monitor:
             return Finding("position_jump", f"The position jumped by {jump_m:.1f} m.")
         return None
 
-    def of_motion(self, space: Fence | None, mission_id: str) -> Finding | None:
-        """Whether a vehicle that we steer goes where it should. None for `space` skips the fence."""
+    def new_findings(
+        self, clearance: Clearance | None, space: Fence | None, station_silent: bool
+    ) -> list[Finding]:
+        """One that lasts is given once, so an operator can overrule what was done about it.
+
+        With no `space`, the vehicle is known to be outside the fence.
+        """
+        try:
+            findings = list(self._findings(clearance, space))
+        except Exception as error:
+            findings = [Finding("internal_error", f"The monitor failed: {error!r}.")]
+        if station_silent:
+            findings.append(Finding("lost_station", "The station is silent.", urgent=False))
+        steering = self._helm.steering
+        new = [f for f in findings if f.code not in self._standing or (f.urgent and steering)]
+        self._standing = {finding.code for finding in findings}
+        return new
+
+    def forget(self, codes: Set[str] | None = None) -> None:
+        self._standing = self._standing - codes if codes else set()
+
+    def _findings(self, clearance: Clearance | None, space: Fence | None) -> Iterator[Finding]:
         helm = self._helm
         if not helm.steering:
             self._on_corridor_s, self._progress = helm.now_s, (helm.now_s, helm.position)
-            return None
-        return self._fence(space) or self._tracking() or self._separation(mission_id)
-
-    def of_situation(self, clearance: Clearance | None) -> Iterator[Finding]:
-        """What would end a flight even in a steady hover."""
+        if lost := self.of_position():
+            yield lost
+            return
+        if helm.descending or not helm.airborne:
+            return
+        if helm.steering:
+            mission_id = clearance.mission_id if clearance else ""
+            if astray := self._fence(space) or self._tracking() or self._separation(mission_id):
+                yield astray
+        elif space and not space.admits(helm.position, helm.position):
+            yield Finding("fence_predicted", "It is outside the fence.", urgent=False)
         yield from self._battery(clearance)
         yield from self._under_lost_vehicle()
 
@@ -82,14 +111,15 @@ class Monitor:
 
     def _tracking(self) -> Finding | None:
         helm = self._helm
-        now_s, here, lag = helm.now_s, helm.position, helm.lag
-        if lag <= 1:
+        now_s, here, lag = helm.now_s, helm.position, helm.tracking_error_m / helm.tolerance_m
+        # A position that has stopped coming is a finding of its own.
+        if lag <= 1 or helm.state.telemetry_age_s > _RECENT_S:
             self._on_corridor_s = now_s
         if lag < LAGGING or math.dist(here, self._progress[1]) > _PROGRESS_M:
             self._progress = now_s, here
         off = f"{helm.tracking_error_m:.1f} m from where it should be"
         if now_s - self._on_corridor_s > _OFF_CORRIDOR_S:
-            allowed_m = helm.tracking_error_m / lag
+            allowed_m = helm.tolerance_m
             return Finding("off_corridor", f"It is {off}; the tolerance is {allowed_m:.1f} m.")
         if now_s - self._progress[0] > _NO_PROGRESS_S:
             return Finding("no_progress", f"It has stood for {_NO_PROGRESS_S:g} s, {off}.")
@@ -136,9 +166,8 @@ class Monitor:
         ):
             needed = battery_needed(seconds, helm.vehicle.endurance_s) + reserve
             if left < needed:
-                yield Finding(
-                    code, f"The battery has {left:.0%} and it takes {needed:.0%} to {what}."
-                )
+                detail = f"The battery has {left:.0%} and it takes {needed:.0%} to {what}."
+                yield Finding(code, detail, urgent=False)
                 return
 
     def _under_lost_vehicle(self) -> Iterator[Finding]:
@@ -147,4 +176,5 @@ class Monitor:
         for other in helm.traffic.near(helm.vehicle.name, here, 80.0, helm.now_s):
             space = helm.traffic.lost_space(other)
             if space and space.blocks(here, here, limits.separation_m):
-                yield Finding("near_lost_vehicle", f"{other.id} is lost, and may come down here.")
+                detail = f"{other.id} is lost, and may come down here."
+                yield Finding("near_lost_vehicle", detail, urgent=False)

@@ -43,7 +43,7 @@ class VehicleStatus:
     reason: str = ""  # why it ended, or why the vehicle last stopped
     mission_time_s: float = 0.0  # on the mission's clock, or since an envelope began
     tracking_error_m: float = 0.0
-    lag: float = 0.0  # the tracking error as a share of the tolerance
+    lag: float = 0.0  # how far it is behind or beside its setpoint, as a share of the tolerance
     claim_number: int = 0  # of its entry on fleet/claims; 0 for none
     fence_digest: str = ""
 

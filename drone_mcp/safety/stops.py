@@ -1,5 +1,6 @@
 """Landings and returns that do not cause the accident themselves (rule 6)."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -71,7 +72,7 @@ def _go_down(helm: Helm, find: Callable[[list[Obstacle]], Way | None], waiting: 
 def _is_free(helm: Helm, way: Way, obstacles: list[Obstacle]) -> bool:
     limits, path = helm.limits, way.trajectory.path
     tolerance_m = limits.tolerance(way.speed_mps)
-    legs = zip(path, path[1:], strict=False)
+    legs = itertools.pairwise(path)
     return _column_is_free(helm, path[-1], obstacles) and not any(
         helm.traffic.blocker(obstacles, a, b, tolerance_m) for a, b in legs
     )

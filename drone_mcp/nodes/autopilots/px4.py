@@ -19,5 +19,5 @@ class Px4(Autopilot):
     }
 
     def lift(self, link: Link, target: Vec, height_m: float) -> Vec | None:
-        # Its take-off command counts from sea level and changes mode twice; a setpoint does neither.
+        # Its take-off command counts from sea level and changes mode; a setpoint does neither.
         return target
