@@ -1,0 +1,161 @@
+"""The nodes' logic wired straight to simulated vehicles, with no ROS: fast, and repeatable."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.site import Site, Vehicle
+from drone_mcp.nodes.driver import Driver
+from drone_mcp.planning.mission import parse_mission
+from drone_mcp.planning.plan import Plan
+from drone_mcp.planning.planner import make_plan
+from drone_mcp.planning.reservation import Reservation
+from drone_mcp.planning.world import World
+from drone_mcp.refusal import Refusal
+from drone_mcp.safety.gate import Gate
+from drone_mcp.safety.guard import Guard
+from drone_mcp.safety.order import Grant
+from drone_mcp.safety.runner import MissionRun
+from drone_mcp.safety.status import Event, VehicleStatus
+from drone_mcp.safety.traffic import Traffic
+from drone_mcp.safety.vehicle import Command
+from drone_mcp.sim.direct_link import DirectLink
+from drone_mcp.sim.vehicle import Conditions, SimulatedVehicle
+
+TICK_S = 0.05
+
+
+class Unit:
+    """One vehicle of a rig with its two nodes. `dead` names those that have been killed."""
+
+    def __init__(self, rig: "Rig", vehicle: Vehicle, conditions: Conditions) -> None:
+        self._rig, self._vehicle = rig, vehicle
+        self.aircraft = SimulatedVehicle(rig.site, vehicle, conditions)
+        self.link = DirectLink(self.aircraft)
+        self.dead: set[str] = set()
+        self.restart("vehicle")
+        self.restart("safety")
+
+    def restart(self, node: str) -> None:
+        rig = self._rig
+        self.dead.discard(node)
+        if node == "vehicle":
+            self.driver = Driver(rig.site, self._vehicle, self.link, simulated=True)
+        else:
+            self.guard = Guard(rig.site, self._vehicle, rig.traffic, self)
+            self.gate = Gate(self.guard, self)
+            self.guard.on_fence(rig.now_s, rig.fence)
+
+    def command(self, command: Command) -> None:
+        if not self.dead:
+            self.driver.on_command(self._rig.now_s, command)
+
+    def claim(self, run_id: str, number: int, space: Reservation) -> None:
+        self._rig.traffic.claim(run_id, number, space)
+
+    def event(self, event: Event) -> None:
+        self._rig.events.append(event)
+
+    def step(self, now_s: float, ticks: int) -> None:
+        messages = self.aircraft.step(TICK_S)
+        if "vehicle" not in self.dead:
+            driver = self.driver
+            self.link.deliver(now_s, messages, driver.telemetry)
+            if not driver.telemetry.armed:
+                driver.fence_digest = self._rig.fence.digest
+            driver.tick(now_s)
+            if ticks % 2 == 0 and "safety" not in self.dead:
+                self.guard.on_state(now_s, driver.state(now_s))
+        if "safety" not in self.dead:
+            self.guard.tick(now_s)
+
+
+class Rig:
+    """The autopilots get no copy of the fence here, so what holds them in is ours alone."""
+
+    def __init__(self, site: Site, conditions: Conditions | None = None) -> None:
+        self.site, self.fence = site, site.fence
+        self.now_s = 0.0
+        self.traffic = Traffic(site)
+        self.events: list[Event] = []
+        self.dead: set[str] = set()  # station, mission
+        self.leases: list[str] = []
+        self.runs: list[MissionRun] = []
+        self.after_step: list[Callable[[], None]] = []
+        self._ticks = 0
+        self._numbers = itertools.count(1)
+        self.units = {v.name: Unit(self, v, conditions or Conditions()) for v in site.vehicles}
+
+    def __getitem__(self, vehicle: str) -> Unit:
+        return self.units[vehicle]
+
+    def step(self) -> None:
+        self._ticks += 1
+        now_s = self.now_s = self._ticks * TICK_S
+        for unit in self.units.values():
+            unit.step(now_s, self._ticks)
+        if self._ticks % 4 == 0:
+            self.publish()
+        for run in self.runs if "mission" not in self.dead else ():
+            for name, setpoint in run.tick(now_s, self.traffic).items():
+                if "safety" not in self.units[name].dead:
+                    self.units[name].gate.setpoint(now_s, setpoint)
+        self.runs = [run for run in self.runs if not run.over and "mission" not in self.dead]
+        for callback in self.after_step:
+            callback()
+
+    def publish(self) -> None:
+        """The statuses and the station's lease."""
+        if "station" in self.dead:
+            self.leases.clear()
+        for unit in self.units.values():
+            if "safety" not in unit.dead:
+                self.traffic.update(self.now_s, unit.guard.status(self.now_s))
+                if "station" not in self.dead:
+                    unit.guard.on_lease(self.now_s, self.leases)
+
+    def run(self, duration_s: float, until: Callable[[], object] = bool) -> bool:
+        """Whether `until` came true within that time."""
+        for _ in range(round(duration_s / TICK_S)):
+            self.step()
+            if until():
+                return True
+        return False
+
+    def status(self, vehicle: str) -> VehicleStatus:
+        return self.traffic.status(vehicle, self.now_s)
+
+    def set_fence(self, fence: Fence) -> None:
+        self.fence = fence
+        for unit in self.units.values():
+            unit.guard.on_fence(self.now_s, fence)
+
+    def plan(self, body: dict[str, Any]) -> Plan:
+        statuses, claims = self.traffic.statuses(self.now_s), self.traffic.claims(self.now_s)
+        world = World.of_site(self.site, statuses, claims, self.fence)
+        return make_plan(parse_mission(body), world, suggest=False)
+
+    def grants(self, plan: Plan, holder: str = "agent") -> list[Grant]:
+        self.publish()
+        mission_id = f"mission-{next(self._numbers)}"
+        digests = self.site.digest, self.fence.digest
+        return [
+            Grant(mission_id, holder, approved, status.run_id, status.epoch, *digests)
+            for approved in ([plan.envelope] if plan.envelope else plan.flights)
+            for status in [self.status(approved.vehicle)]
+        ]
+
+    def dispatch(self, plan: Plan, holder: str = "agent") -> str:
+        """As the station would after an approval, but with no check of its own."""
+        grants = self.grants(plan, holder)
+        mission_id = grants[0].mission_id
+        for grant in grants:
+            verdict = self[grant.approved.vehicle].gate.grant(self.now_s, lambda: grant)  # noqa: B023
+            if not verdict.accepted:
+                raise Refusal(verdict.code, verdict.detail, verdict.remedy)
+        self.leases.append(mission_id)
+        self.publish()
+        if plan.flights:
+            self.runs.append(MissionRun(mission_id, plan.flights, self.now_s))
+        return mission_id

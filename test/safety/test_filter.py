@@ -1,0 +1,139 @@
+"""Setpoints in MAVROS's own forms."""
+
+import math
+
+import pytest
+
+from drone_mcp.airspace.policy import AutonomySource, Source, Sources
+from drone_mcp.airspace.site import DEFAULT_ORIGIN
+from drone_mcp.refusal import Refusal
+from drone_mcp.safety.targets import RawSetpoint, Target, global_target, local_target
+from drone_mcp.safety.vehicle import VehicleState
+from support.rig import Field, envelope, keep_out
+
+FENCE_ONLY = Sources(autonomy=AutonomySource(fence_only=True))
+STATE = VehicleState(local_origin=(10, 20, 1), yaw_rad=math.pi / 2)
+
+
+def stream(field, target, duration_s, vehicle="drone1"):
+    codes = set()
+    gate = field[vehicle].gate
+    field.run(
+        duration_s, lambda: codes.add(gate.target(field.now_s, "autonomy", lambda: target).code)
+    )
+    return codes - {""}
+
+
+def up_on_the_fence_alone(autopilot, count=1, **more):
+    field = Field(autopilot, count, sources=FENCE_ONLY, **more)
+    for unit in field.units.values():
+        assert unit.gate.takeoff(field.now_s, "autonomy", "", 10).accepted
+    field.wait_activity("holding")
+    return field
+
+
+def test_local_setpoints_count_from_the_vehicles_own_origin():
+    raw = RawSetpoint(1, 3520, (1, 2, 3), (4, 5, 6))
+    assert local_target(raw, STATE) == Target((11, 22, 4), (4, 5, 6))
+
+
+def test_a_body_velocity_turns_with_the_vehicle():
+    target = local_target(RawSetpoint(8, 3527, (math.nan,) * 3, (2, 1, 0)), STATE)
+    assert target.velocity == pytest.approx((-1, 2, 0))
+
+
+@pytest.mark.parametrize(("frame", "height_m"), [(5, 498), (6, 10)])
+def test_global_heights_count_from_the_sea_or_the_ground(frame, height_m):
+    raw = RawSetpoint(frame, 3576, (*DEFAULT_ORIGIN.to_lat_lon(30, 40), height_m), (0, 0, 0))
+    assert global_target(raw, DEFAULT_ORIGIN).position == pytest.approx((30, 40, 10))
+
+
+@pytest.mark.parametrize(
+    ("frame", "mask", "position", "code"),
+    [
+        (7, 3576, (0, 0, 5), "unsupported_frame"),
+        (8, 3576, (0, 0, 5), "unsupported_frame"),
+        (0, 3576, (0, 0, 5), "unsupported_frame"),
+        (1, 3135, (0, 0, 5), "unsupported_mask"),
+        (1, 3576 | 4, (0, 0, 5), "unsupported_mask"),
+        (1, 3576 | 512, (0, 0, 5), "unsupported_mask"),
+        (1, 3576, (0, math.inf, 5), "invalid_number"),
+    ],
+)
+def test_what_cannot_be_checked_is_refused(frame, mask, position, code):
+    with pytest.raises(Refusal) as refused:
+        local_target(RawSetpoint(frame, mask, position, (0, 0, 0)), STATE)
+    assert refused.value.code == code
+
+
+@pytest.mark.parametrize(
+    "velocity", [(0, 50, 0), (-7, -7, 0), (0, 0, 9), (0, 0, -9), (1e308, 0, 0)]
+)
+def test_a_velocity_at_the_fence_is_scaled_down_to_stop_inside(autopilot, velocity):
+    field = up_on_the_fence_alone(autopilot)
+    assert stream(field, Target(velocity=velocity), 110) == set()
+    assert field.findings() == []
+    assert field.speed() < 0.6
+    assert min(map(field.fence.clearance, field.tracks["drone1"])) > 0.2
+    assert field.fence.clearance(field.truth()) < 2.5 or 0.3 < field.truth()[2] < 2
+
+
+def test_a_velocity_ends_when_its_stream_does(autopilot):
+    field = up_on_the_fence_alone(autopilot)
+    stream(field, Target(velocity=(0, 5, 0)), 10)
+    at_m = field.truth()[1]
+    field.run(10)
+    assert field.farthest_north() - at_m < 12
+
+
+def test_a_position_behind_a_zone_is_refused_and_not_moved(autopilot):
+    field = up_on_the_fence_alone(autopilot, zones=[keep_out(-5, 20, 5, 30)])
+    assert stream(field, Target(position=(0, 50, 10)), 10) == {"fence"}
+    assert math.dist(field.truth(), (0, 0, 10)) < 1.2
+    assert stream(field, Target(position=(-30, 50, 15)), 30) == set()
+    assert math.dist(field.truth(), (-30, 50, 15)) < 1.2
+
+
+def test_two_on_the_fence_alone_cannot_be_steered_into_each_other(autopilot):
+    field = up_on_the_fence_alone(autopilot, 2)
+    for speed_mps, duration_s in ((-8, 10), (8, 40)):
+        for _ in range(duration_s * 10):
+            stream(field, Target(velocity=(speed_mps, 0, 0)), 0.05)
+            stream(field, Target(velocity=(-speed_mps, 0, 0)), 0.05, "drone2")
+    assert 2 < field.least_separation() < 7
+
+
+def test_an_offboard_node_lifts_off_by_streaming_and_arming(autopilot):
+    field = Field(autopilot)
+    field.fly(envelope(source="autonomy"))
+    gate, target = field["drone1"].gate, Target(position=(0, 5, 6))
+    stream(field, target, 3)
+    assert not field.armed()
+    assert gate.set_mode(field.now_s, "autonomy", "offboard").accepted
+    assert gate.arm(field.now_s, "autonomy", True).accepted
+    assert stream(field, target, 25) == set()
+    assert math.dist(field.truth(), (0, 5, 6)) < 1.2
+    assert gate.set_mode(field.now_s, "autonomy", "FLIP").code == "unsupported_mode"
+    assert gate.set_mode(field.now_s, "autonomy", "LOITER").accepted
+    field.run(10)
+    assert field.mode() in ("GUIDED", "OFFBOARD")
+    assert field.truth()[2] > 5
+
+
+def test_an_offboard_nodes_retries_cannot_undo_an_operators_stop():
+    field = up_on_the_fence_alone("ardupilot")
+    gate = field["drone1"].gate
+    field.stop("hold")
+    assert gate.set_mode(field.now_s, "autonomy", "GUIDED").code == "no_clearance"
+    assert stream(field, Target(velocity=(0, 5, 0)), 5) == {"no_clearance"}
+    assert field.farthest_north() < 1
+    assert field.critical("take_control").accepted
+    assert gate.set_mode(field.now_s, "autonomy", "GUIDED").accepted
+
+
+def test_a_source_below_the_flight_tier_can_only_stop():
+    field = Field(sources=Sources(agent=Source(tier="stop")))
+    with pytest.raises(Refusal) as refused:
+        field.fly(envelope())
+    assert refused.value.code == "tier"
+    assert field.stop("land", source="agent").accepted

@@ -1,0 +1,155 @@
+"""Rules 7 to 9: pilots, dead nodes and silence."""
+
+import math
+
+import pytest
+
+from support.rig import Field, leg, route
+
+
+def kill(field, node):
+    (field if node in ("station", "mission") else field["drone1"]).dead.add(node)
+
+
+@pytest.mark.parametrize("node", ["vehicle", "safety", "mission"])
+def test_a_vehicle_stops_within_its_allowance_when_a_node_dies(autopilot, node):
+    field = Field(autopilot)
+    field.cruise()
+    at_m, limits = field.truth()[1], field.site.limits
+    kill(field, node)
+    field.run(20)
+    assert field.farthest_north() - at_m < limits.stopping_distance(5) + limits.tolerance(5)
+    assert field.speed() < 0.6
+    assert field.status("drone1").outcome == "failed"
+
+
+@pytest.mark.parametrize("node", ["safety", "mission", "station"])
+def test_after_a_loss_it_holds_and_then_lands(autopilot, node):
+    field = Field(autopilot)
+    field.cruise()
+    kill(field, node)
+    field.run(25)
+    assert field.truth()[2] > 9
+    field.wait(lambda: not field.armed(), 90)
+    assert field.farthest_north() < 62
+
+
+@pytest.mark.parametrize("node", ["vehicle", "safety"])
+@pytest.mark.parametrize("down_s", [0, 5])
+def test_nothing_resumes_after_a_restart(autopilot, node, down_s):
+    field = Field(autopilot)
+    field.cruise()
+    kill(field, node)
+    field.run(down_s)
+    field["drone1"].restart(node)
+    field.run(100)
+    assert field.farthest_north() < 56
+    assert not field.status("drone1").cleared
+    # PX4 has gone into its own failsafe, which only an operator may end.
+    yielded = (autopilot, node) == ("px4", "vehicle")
+    assert field.status("drone1").activity == ("pilot" if yielded else "parked")
+
+
+def test_a_restarted_vehicle_node_does_not_take_off_on_an_old_command(autopilot):
+    field = Field(autopilot)
+    field.fly(route(leg("drone1", (0, 40, 10))))
+    field["drone1"].link.set_armed, arm = (lambda armed: None), field["drone1"].link.set_armed
+    field.run(0.4)
+    field["drone1"].link.set_armed = arm
+    field["drone1"].restart("vehicle")
+    assert not field.run(30, field.armed)
+
+
+def test_a_restarted_station_does_not_renew_the_old_lease():
+    field = Field()
+    field.cruise()
+    field.leases.clear()
+    assert field.wait_outcomes() == ["failed"]
+    assert field.findings() == ["lost_station"]
+
+
+def test_an_operators_hold_lasts_while_the_station_is_there():
+    field = Field()
+    field.cruise()
+    field.stop("hold")
+    field.run(90)
+    assert field.status("drone1").activity == "holding"
+    kill(field, "station")
+    field.wait(lambda: not field.armed(), 80)
+
+
+def test_return_works_with_the_station_down(autopilot):
+    field = Field(autopilot)
+    field.cruise()
+    kill(field, "station")
+    field.run(5)
+    field.stop("return", source="agent")
+    field.wait_activity("parked")
+    assert math.hypot(*field.truth()) < 1.5
+
+
+def test_a_pilots_mode_silences_every_source_until_an_operator_takes_over(autopilot):
+    field = Field(autopilot, 2)
+    field.cruise()
+    field.inject("pilot_mode")
+    pilots_mode, sent = field.mode(), []
+    assert field.wait_outcomes() == ["failed", "aborted"]
+    link = field["drone1"].link
+    send, link.send_setpoint = link.send_setpoint, lambda *setpoint: sent.append(setpoint)
+    for action in ("hold", "land", "return"):
+        assert field.stop(action).code == "pilot_in_control"
+    assert field.goto(0, 0, 10).code == "pilot_in_control"
+    assert field.critical("take_control", source="agent").code == "tier"
+    field.run(90)
+    assert (field.mode(), sent) == (pilots_mode, [])
+
+    link.send_setpoint = send
+    assert field.critical("take_control").accepted
+    field.run(5)
+    assert field.mode() in ("GUIDED", "OFFBOARD")
+    assert field.stop("land").accepted
+    field.wait_activity("parked", "drone1")
+
+
+def test_a_pilot_who_interrupts_our_landing_keeps_the_vehicle(autopilot):
+    field = Field(autopilot)
+    field.hover_in_envelope()
+    field.stop("land")
+    field.wait(lambda: field.truth()[2] < 7)
+    field.inject("pilot_mode")
+    pilots_mode = field.mode()
+    field.run(20)
+    assert (field.mode(), field.status("drone1").activity) == (pilots_mode, "pilot")
+
+
+def test_px4_is_not_pulled_back_into_offboard_when_the_link_returns():
+    field = Field("px4")
+    field.cruise()
+    field.inject("link_lost", duration_s=6)
+    field.run(4)
+    assert not field.run(30, lambda: field.mode() == "OFFBOARD")
+    assert field.status("drone1").activity == "pilot"
+
+
+def test_unknown_counts_as_airborne(autopilot):
+    field = Field(autopilot)
+    field.inject("link_lost")
+    field.run(15)
+    status = field.status("drone1")
+    assert (status.airborne, status.ready) == (True, False)
+    assert field.stop("disarm").code == "airborne"
+    assert field.stop("land").code == "unreachable"
+
+
+def test_a_vehicle_gets_out_from_under_a_lost_one(autopilot):
+    field = Field(autopilot, 2)
+    upper, lower = (
+        leg("drone1", (5, 40, 20, 200), (0, 60, 20)),
+        leg("drone2", (5, 40, 8, 200), (10, 60, 8)),
+    )
+    field.fly(route(upper, lower))
+    field.wait(lambda: all(math.dist(field.truth(n)[:2], (5, 40)) < 1 for n in field.units))
+    field.run(5)
+    kill(field, "safety")
+    field.wait(lambda: not field.armed("drone1") and not field.armed("drone2"))
+    assert field.least_separation() > 2

@@ -1,0 +1,116 @@
+"""Flights on the rig: the nodes' logic and the simulator in one process, with no DDS."""
+
+import itertools
+import math
+from dataclasses import replace
+
+import shapely
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.site import default_site
+from drone_mcp.airspace.zone import Zone
+from drone_mcp.sim.faults import Fault, FaultKind
+from drone_mcp.sim.rig import Rig
+from drone_mcp.sim.vehicle import Conditions
+
+
+def keep_out(west, south, east, north, **heights):
+    return Zone("barn", "keep_out", shapely.box(west, south, east, north), **heights)
+
+
+def leg(vehicle, *waypoints, speed=5, finish="return", **more):
+    points = [
+        dict(zip(("east_m", "north_m", "alt_m", "hold_s"), w, strict=False)) for w in waypoints
+    ]
+    return {"vehicle": vehicle, "speed_mps": speed, "finish": finish, "waypoints": points, **more}
+
+
+def route(*flights):
+    return {"kind": "route", "flights": list(flights)}
+
+
+def envelope(vehicle="drone1", box=(-40, -10, 5, 60), **more):
+    corners = shapely.box(*box).exterior.coords[:-1]
+    area = [{"east_m": east, "north_m": north} for east, north in corners]
+    defaults = {"ceiling_m": 20, "speed_mps": 5, "duration_s": 200}
+    return {"kind": "envelope", "vehicle": vehicle, "area": area, **defaults, **more}
+
+
+class Field(Rig):
+    """A ready rig that keeps the true tracks."""
+
+    def __init__(self, autopilot="ardupilot", count=1, zones=(), conditions=None, **site_changes):
+        site = default_site(count, autopilot)
+        site = replace(site, fence=Fence([*site.fence.zones, *zones]), **site_changes)
+        super().__init__(site, conditions or Conditions())
+        self.tracks = {name: [] for name in self.units}
+        self.after_step.append(self._record)
+        self.wait(lambda: all(self.status(name).ready for name in self.units))
+
+    def _record(self):
+        for name, track in self.tracks.items():
+            track.append(self.truth(name))
+
+    def truth(self, vehicle="drone1"):
+        return self[vehicle].aircraft.position
+
+    def speed(self, vehicle="drone1"):
+        return math.hypot(*self[vehicle].aircraft.velocity)
+
+    def mode(self, vehicle="drone1"):
+        return self[vehicle].aircraft.autopilot.mode
+
+    def armed(self, vehicle="drone1"):
+        return self[vehicle].aircraft.autopilot.armed
+
+    def wait(self, condition, timeout_s=300):
+        assert self.run(timeout_s, condition), (self.events[-8:], self.traffic.statuses(self.now_s))
+
+    def wait_activity(self, activity, *vehicles):
+        self.publish()
+        names = vehicles or self.units
+        self.wait(lambda: all(self.status(name).activity == activity for name in names))
+
+    def wait_outcomes(self):
+        self.wait(lambda: not any(self.status(name).cleared for name in self.units))
+        return [self.status(name).outcome for name in self.units]
+
+    def fly(self, body, holder="agent"):
+        plan = self.plan(body)
+        assert plan.preview.clear, plan.preview.compact()
+        self.dispatch(plan, holder)
+        return plan
+
+    def cruise(self, speed=5):
+        """Every vehicle northbound in mid-leg."""
+        flights = (leg(v.name, (v.pad[0], 150, 10), speed=speed) for v in self.site.vehicles)
+        self.fly(route(*flights))
+        self.wait(lambda: self.truth()[1] > 40)
+
+    def hover_in_envelope(self, **changes):
+        self.fly(envelope(**changes))
+        source = changes.get("source", "agent")
+        assert self["drone1"].gate.takeoff(self.now_s, source, "agent", 10).accepted
+        self.wait_activity("holding", "drone1")
+
+    def stop(self, action, vehicle="drone1", source="operator"):
+        return self[vehicle].gate.stop(self.now_s, source, "someone", action)
+
+    def goto(self, *target, caller="agent", source="agent", **more):
+        return self["drone1"].gate.goto(self.now_s, source, caller, target, **more)
+
+    def critical(self, action, source="operator", confirm=True):
+        return self["drone1"].gate.critical(self.now_s, source, "someone", action, confirm)
+
+    def inject(self, kind, vehicle="drone1", **details):
+        self[vehicle].aircraft.inject(Fault(FaultKind(kind), **details))
+
+    def findings(self):
+        return [event.code for event in self.events if event.kind == "monitor"]
+
+    def farthest_north(self, vehicle="drone1"):
+        return max(point[1] for point in self.tracks[vehicle])
+
+    def least_separation(self):
+        pairs = itertools.combinations(self.tracks.values(), 2)
+        return min(min(map(math.dist, a, b)) for a, b in pairs)
