@@ -32,7 +32,7 @@ MAX_CONFLICTS = 5_000
 # Work goes in portions that stay in the processor's cache, whatever the mission's size.
 _BOXES_AT_ONCE = 16_000
 _PAIRS_AT_ONCE = 50_000
-_PIECES_A_WINDOW = 1.5  # for each vehicle
+_PIECES_A_WINDOW = 3  # for each vehicle
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ def deconflict(sorties: Sequence[Sortie], limits: Limits) -> Encounters:
     table = table_of(sorties, limits, until_s)
     findings = _Findings(table, [sortie.flight.vehicle for sortie in sorties])
     for rows, window, start_s, end_s in _portions(table, len(sorties)):
-        for first, second in _near_pairs(table[rows], window, start_s, end_s, findings.closest_m):
+        for first, second in _near_pairs(
+            table.take(rows, 0), window, start_s, end_s, findings.closest_m
+        ):
             findings.measure(rows[first], rows[second])
             if len(findings.conflicts) > MAX_CONFLICTS:
                 return findings.encounters(complete=False)
@@ -77,7 +79,7 @@ class _Findings:
 
     def measure(self, rows: Indices, others: Indices) -> None:
         rows, others = np.minimum(rows, others), np.maximum(rows, others)
-        first, second = self._table[rows], self._table[others]
+        first, second = self._table.take(rows, 0), self._table.take(others, 0)
         gaps = gaps_below(first, second, np.full(len(rows), self.closest_m), np.zeros(len(rows)))
         if len(gaps.which):
             # Rounding lets the earliest of equal distances win.
@@ -100,34 +102,35 @@ class _Findings:
             self.conflicts[a, b] = min(self.conflicts.get((a, b), found), found)
 
     def encounters(self, complete: bool) -> Encounters:
-        conflicts = []
-        for found in sorted(self.conflicts.values())[:MAX_CONFLICTS]:
-            pair = self._table[list(found[2:])]
-            conflicts.append(
-                Conflict(
-                    **dict(self._approach(found)),
-                    needed_m=round(float(pair[:, RADIUS].sum()), 2),
-                    cause="column" if pair[:, COLUMN_TOP].any() else "paths",
-                )
+        found = np.array([self._closest, *sorted(self.conflicts.values())[:MAX_CONFLICTS]])
+        pairs = self._table[found[:, 2:].astype(int)]
+        closest, *others = (
+            {
+                "vehicles": [self._vehicles[int(owner)] for owner in owners],
+                "distance_m": round(distance_m, 3),
+                "time_s": round(time_s, 2),
+                "position": Place.of(position),
+                "needed_m": round(needed_m, 2),
+                "cause": "column" if in_column else "paths",
+            }
+            for (distance_m, time_s), owners, position, needed_m, in_column in zip(
+                found[:, :2].tolist(),
+                pairs[:, :, OWNER].tolist(),
+                position_at(pairs[:, 0], found[:, 1]).tolist(),
+                pairs[:, :, RADIUS].sum(axis=1).tolist(),
+                pairs[:, :, COLUMN_TOP].any(axis=1).tolist(),
+                strict=True,
             )
-        return Encounters(self._approach(self._closest), conflicts, complete)
-
-    def _approach(self, found: _Finding) -> Approach:
-        distance_m, time_s, *rows = found
-        pair = self._table[rows]
-        return Approach(
-            vehicles=[self._vehicles[int(owner)] for owner in pair[:, OWNER]],
-            distance_m=round(distance_m, 3),
-            time_s=round(time_s, 2),
-            position=Place.of(position_at(pair[:1], np.array([time_s]))[0].tolist()),
         )
+        conflicts = [Conflict.model_validate(other) for other in others]
+        return Encounters(Approach.model_validate(closest), conflicts, complete)
 
 
 def _portions(table: Floats, vehicles: int) -> Iterator[tuple[Indices, Indices, Floats, Floats]]:
     """For some windows at a time: each row that lasts into one, the window, and their overlap."""
     starts, ends = table[:, START], table[:, END]
     # Busy times get short windows, and a few even cuts keep long legs from filling one box.
-    step = max(int(vehicles * _PIECES_A_WINDOW), 16)
+    step = max(vehicles * _PIECES_A_WINDOW, 16)
     edges = np.union1d(np.sort(starts)[::step], np.linspace(0.0, ends.max(), 9))
     windows = len(edges) - 1
     first = np.searchsorted(edges, starts, side="right") - 1
@@ -146,8 +149,10 @@ def _near_pairs(
     rows: Floats, window: Indices, start_s: Floats, end_s: Floats, within_m: float
 ) -> Iterator[tuple[Indices, Indices]]:
     """Every two rows of different vehicles whose boxes overlap in space and time."""
+    # With one field after another in memory, the arithmetic runs several times as fast.
+    rows = np.asfortranarray(rows)
     a, b = position_at(rows, start_s).T, position_at(rows, end_s).T
-    low, high = np.minimum(a, b, order="C"), np.maximum(a, b, order="C")
+    low, high = np.minimum(a, b), np.maximum(a, b)
     top = rows[:, COLUMN_TOP]
     low[2], high[2] = np.where(top > 0, 0.0, low[2]), np.maximum(high[2], top)
     reach = np.maximum(rows[:, RADIUS], within_m / 2) + 1e-3

@@ -199,7 +199,8 @@ def _draw_plan(
     out, home = zip(*map(_out_and_home, paths), strict=True)
     ground.add_collection(LineCollection(out, **line))
     ground.add_collection(LineCollection(home, linestyles="-" if faint else [(0, (3, 2))], **line))
-    ground.scatter(*np.array([way[0] for way in out]).T, c=line["colors"], s=16, zorder=5)
+    east, north = np.array([way[0] for way in out]).T
+    ground.scatter(east, north, c=line["colors"], s=16, zorder=5)
     for path, way in zip(paths if named else (), out, strict=False):
         colour = colours[path.vehicle]
         ground.plot([], [], color=colour, lw=2, label=_short(path.vehicle, 20))

@@ -108,7 +108,9 @@ def _path(sortie: Sortie, aloft_s: float, world: World) -> Path:
 
 
 def _fence_distance(path: Sequence[Vec], fence: Fence) -> float:
-    least_m = fence.clearance(path[0])
+    # The outermost corners are mostly the nearest, which saves measuring the legs between.
+    corners = np.array(path)
+    least_m = min(fence.clearance(path[i]) for i in {*corners.argmin(0), *corners.argmax(0)})
     for a, b in itertools.pairwise(path):
         if 0 < least_m < math.inf and not fence.admits(a, b, least_m):
             least_m = min(least_m, fence.path_clearance(a, b))

@@ -12,12 +12,15 @@ from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, at_height
 from drone_mcp.planning.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S, Flight
 from drone_mcp.planning.itinerary import Itinerary
-from drone_mcp.planning.legs import free_leg, safe_leg
+from drone_mcp.planning.legs import CREEP_MPS, free_leg, safe_leg
 from drone_mcp.planning.reservation import Reservation
 from drone_mcp.planning.routing import find_route
 from drone_mcp.planning.trajectory import Piece, Trajectory, glide, wait
 from drone_mcp.planning.world import World
 
+# Tracking error outlasts a leg: PX4 was still 1.4 m off 4 s after stopping from 5 m/s.
+SETTLING_S = 10.0
+_INSTANT_S = 1e-3
 _SLOWEST_COLUMN_MPS = 0.3
 
 
@@ -84,7 +87,7 @@ def _column_speeds(places: Sequence[Vec], world: World) -> list[float | None]:
     limits = world.limits
     if len(places) < 2 or limits.tolerance_s == 0:
         return [None] * len(places)
-    points = shapely.points(np.array(places)[:, :2])
+    points = np.asarray(shapely.points(np.array(places)[:, :2]))
     (which, _), gaps_m = shapely.STRtree(points).query_nearest(
         points, return_distance=True, exclusive=True, all_matches=False
     )
@@ -101,6 +104,7 @@ class _Builder:
         self._here = itinerary.state.start
         self._pieces: list[Piece] = []
         self._trespasses: list[Trespass] = []
+        self._settling: list[tuple[float, float]] = []  # until when, and the pace; fastest first
         self.clock_s = 0.0
 
     def take_off(self) -> None:
@@ -164,7 +168,9 @@ class _Builder:
 
     def _check_column(self, what: str, alt_m: float) -> None:
         target = at_height(self._here, alt_m)
-        if not self._world.fence.admits(self._here, target, self._world.limits.tolerance_m):
+        if not self._world.fence.admits(
+            self._here, target, self._world.limits.tolerance(CREEP_MPS)
+        ):
             self._trespass(what, target)
 
     def _wait(self, duration_s: float) -> None:
@@ -177,6 +183,24 @@ class _Builder:
 
     def _append(self, pieces: Sequence[Piece], end: Vec) -> None:
         for piece in pieces:
-            self._pieces.append(Piece(self.clock_s, *piece[1:]))
-            self.clock_s += piece.duration_s
+            self._append_settling(piece)
+        if pieces and (pace_mps := pieces[0].pace_mps):
+            faster = [earlier for earlier in self._settling if earlier[1] > pace_mps]
+            self._settling = [*faster, (self.clock_s + SETTLING_S, pace_mps)]
         self._here = end
+
+    def _append_settling(self, piece: Piece) -> None:
+        """The piece, with the pace of a faster leg before it for as long as that lingers."""
+        left_s, motion = piece.duration_s, (piece.position, piece.velocity, piece.acceleration)
+        while left_s > 0:
+            while self._settling and self._settling[0][0] <= self.clock_s + _INSTANT_S:
+                del self._settling[0]
+            part_s, pace_mps = left_s, piece.pace_mps
+            if self._settling and self._settling[0][1] > pace_mps:
+                until_s, pace_mps = self._settling[0]
+                if until_s - self.clock_s < left_s - _INSTANT_S:
+                    part_s = until_s - self.clock_s
+            self._pieces.append(Piece(self.clock_s, part_s, *motion, pace_mps))
+            self.clock_s += part_s
+            if left_s := left_s - part_s:
+                motion = piece.after(piece.duration_s - left_s)

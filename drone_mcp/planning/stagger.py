@@ -41,6 +41,7 @@ _FOR_EVER_S = 1e7
 # Battery kept back for waiting until the highest of the others is up.
 _OTHERS_CLIMB_S = 60.0
 _FRESH_STARTS = 4
+_PAIRS_AT_ONCE = 100_000
 # The search gives up after this much work, counted in pairs of pieces so that it repeats exactly.
 _BUDGET = 1_500_000
 _CHOICE_COST, _PIECE_COST = 400, 10
@@ -153,27 +154,33 @@ class _Search:
             rows[-1, COLUMN_TOP] = 0.0
         hover = np.zeros_like(rows[:1])
         hover[0, POSITION] = rows[0, POSITION]
-        hover[0, RADIUS] = limits.separation_m / 2 + limits.tolerance_m
+        # It may still be settling from its climb.
+        climb = table[: len(table) - len(rows), RADIUS]
+        hover[0, RADIUS] = climb.max(initial=limits.separation_m / 2 + limits.tolerance_m)
         return np.concatenate([hover, rows])
 
     def _clear_delays(self, rows: Floats, others: Floats, delays: Floats) -> Floats:
         (low, high), (their_low, their_high) = _boxes(rows), _boxes(others)
-        index = shapely.STRtree(shapely.box(*their_low[:, :2].T, *their_high[:, :2].T))
-        own, other = index.query(shapely.box(*low[:, :2].T, *high[:, :2].T))
-        level = (low[own, 2] < their_high[other, 2]) & (their_low[other, 2] < high[own, 2])
-        own, other = own[level], other[level]
-        self.budget -= len(level) // 4
-        if self.budget < 0:
-            return delays[:0]
-        starts = rows[own, START, None] + (own > 0)[:, None] * delays
-        ends = rows[own, END, None] + delays
-        pair, delay = np.nonzero(
-            (starts < others[other, END, None]) & (others[other, START, None] < ends)
-        )
-        self.budget -= len(pair) // 4
-        delayed = rows[own[pair]]
-        delayed[:, START], delayed[:, END] = starts[pair, delay], ends[pair, delay]
-        return np.delete(delays, delay[breaches(delayed, others[other[pair]]).which])
+        index = shapely.STRtree(np.asarray(shapely.box(*their_low.T[:2], *their_high.T[:2])))
+        boxes = np.asarray(shapely.box(*low.T[:2], *high.T[:2]))
+        step = max(_PAIRS_AT_ONCE // len(others), 1)
+        for first in range(0, len(rows), step):
+            own, other = index.query(boxes[first : first + step])
+            own += first
+            level = (low[own, 2] < their_high[other, 2]) & (their_low[other, 2] < high[own, 2])
+            own, other = own[level], other[level]
+            starts = rows[own, START, None] + (own > 0)[:, None] * delays
+            ends = rows[own, END, None] + delays
+            pair, delay = np.nonzero(
+                (starts < others[other, END, None]) & (others[other, START, None] < ends)
+            )
+            delayed = rows[own[pair]]
+            delayed[:, START], delayed[:, END] = starts[pair, delay], ends[pair, delay]
+            delays = np.delete(delays, delay[breaches(delayed, others[other[pair]]).which])
+            self.budget -= (len(level) + len(pair)) // 4
+            if self.budget < 0 or not len(delays):
+                return delays[:0]
+        return delays
 
 
 def _boxes(rows: Floats) -> tuple[Floats, Floats]:

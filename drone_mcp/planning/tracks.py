@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.planning.sortie import Sortie
+from drone_mcp.planning.trajectory import Piece
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -22,28 +23,24 @@ COLUMN_TOP = 12  # above 0, the row reserves all the air from the ground to here
 PARKED = 13  # 1 on the ground after landing
 OWNER = 14  # the index of its sortie
 _WIDTH = 15
-_PACK_PIECE = struct.Struct("12d").pack
+# A piece's twelve numbers and three zeros. This is several times as fast as numpy's conversion.
+_PACK_ROW = struct.Struct("12d24x").pack
 _EPSILON_S = 1e-7
 _HALVINGS = 44
 
 
 def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Floats:
     """Each vehicle's rows in order of time, the last of which is its rest until `until_s`."""
-    packed, facts = [], []
+    packed, facts = bytearray(), []
     for sortie in sorties:
         trajectory, descent_s = sortie.flight.trajectory, sortie.descent_start_s
-        packed += [
-            _PACK_PIECE(start_s, duration_s, x, y, z, vx, vy, vz, ax, ay, az, pace)
-            for start_s, duration_s, (x, y, z), (vx, vy, vz), (
-                ax,
-                ay,
-                az,
-            ), pace in trajectory.pieces
-        ]
         end_s, holds = trajectory.duration_s, descent_s is None
         # One that ends in a hold will land there, at a time that no plan knows.
-        pace = min(limits.vertical_speed_mps, sortie.itinerary.descent_mps or np.inf) * holds
-        packed.append(_PACK_PIECE(end_s, until_s - end_s, *trajectory.end, *[0.0] * 6, pace))
+        pace = min(limits.vertical_speed_mps, sortie.itinerary.descent_mps or np.inf)
+        pace = max(pace, trajectory.pieces[-1].pace_mps) * holds
+        rest = Piece(end_s, until_s - end_s, trajectory.end, pace_mps=pace)
+        for t, dt, (x, y, z), (vx, vy, vz), (ax, ay, az), pace in (*trajectory.pieces, rest):
+            packed += _PACK_ROW(t, dt, x, y, z, vx, vy, vz, ax, ay, az, pace)
         stops = sortie.itinerary.stops
         up_s = 0.0 if sortie.flight.lift_end_s is None else sortie.up_s
         down_s = end_s if descent_s is None else descent_s
@@ -53,8 +50,7 @@ def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Float
 
     counts, up, down, first_alt, last_alt = np.array(facts).T
     owner = np.repeat(np.arange(len(sorties)), counts.astype(int))
-    table = np.zeros((len(owner), _WIDTH))
-    table[:, :12] = np.frombuffer(b"".join(packed)).reshape(-1, 12)
+    table = np.frombuffer(packed).reshape(-1, _WIDTH)
     start = table[:, START]
     table[:, END] += start
     table[:, RADIUS] = (

@@ -65,7 +65,9 @@ class Traffic:
         pieces = list(trajectory.pieces)
         if flight.touchdown_start_s is None:
             landing = glide(trajectory.end, at_height(trajectory.end, 0.0), 1.0)
-            pieces.append(landing._replace(start_s=trajectory.duration_s))
+            pieces.append(
+                landing._replace(start_s=trajectory.duration_s, pace_mps=pieces[-1].pace_mps)
+            )
         ends = np.array([(piece.position[:2], piece.end[:2]) for piece in pieces])
         reach_m = limits.separation_m + self._widest_m
         reach_m += limits.tolerance(max(piece.pace_mps for piece in pieces))

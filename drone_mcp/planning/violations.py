@@ -43,7 +43,7 @@ def recheck_fence(flight: Flight, world: World) -> list[Violation]:
     fence, limits, trajectory = world.fence, world.limits, flight.trajectory
     for piece in trajectory.pieces:
         start, (end, velocity, _) = piece.position, piece.after(piece.duration_s)
-        # The autopilot's own lift-off and touchdown have no pace, and no stopping path.
+        # The autopilot's own lift-off has no pace, and no stopping path.
         speed_mps = max(norm(piece.velocity), norm(velocity)) if piece.pace_mps else 0.0
         if not can_stop(fence, limits, start, end, unit(sub(end, start)), speed_mps):
             trespass = Trespass("The flight", start, end, piece.start_s)

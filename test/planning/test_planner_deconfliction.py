@@ -41,7 +41,7 @@ def sampled(plan, body):
         low, high = xyz[:, 2].copy(), xyz[:, 2].copy()
         low[times < up_s], high[times < up_s] = 0, first_m
         if asked["finish"] == "hold":
-            low[over], pace[over] = 0, 1.5
+            low[over], pace[over] = 0, np.maximum(pace[over], 1.5)
         else:
             descent_s = times_at(flown, last_m)[-1]
             column = (times > descent_s) & ~over
@@ -124,6 +124,17 @@ def test_vehicles_need_the_separation_and_both_tolerances(gap_m, clear):
     assert preview.closest_approach.distance_m == gap_m
 
 
+@pytest.mark.parametrize(("delay_s", "clear"), [(5, False), (20, True)])
+def test_a_vehicle_keeps_its_legs_tolerance_for_ten_seconds_after_it(delay_s, clear):
+    # The first stops 17 s after all are up. The second passes 6 m from it, 16 s after its delay.
+    waypoints = [at(0, 60, 10, hold_s=60)]
+    preview = offline(
+        {"vehicle": "a", "waypoints": waypoints, "start": at(0, 0), "speed_mps": 5},
+        flight("b", (30, 66, 10), start=at(-30, 66), delay_s=delay_s, finish="land"),
+    )
+    assert preview.clear == clear
+
+
 def test_a_delay_separates_a_crossing():
     def crossing(delay_s):
         return route(flight("drone1", (10, 30, 10)), flight("drone2", (0, 30, 10), delay_s=delay_s))
@@ -162,8 +173,8 @@ def test_a_vehicle_that_has_landed_is_still_there(alt_m, clear):
 def test_close_pads_get_a_slow_climb_and_closer_ones_a_conflict():
     def pads(gap_m):
         return offline(
-            flight("a", (-30, 0, 10), start=at(0, 0), finish="land"),
-            flight("b", (30, 0, 10), start=at(gap_m, 0), finish="land", delay_s=5),
+            flight("a", (-30, 0, 10), start=at(0, 0), finish="land", delay_s=10),
+            flight("b", (30, 0, 10), start=at(gap_m, 0), finish="land", delay_s=15),
         )
 
     assert pads(5).clear
