@@ -2,8 +2,8 @@
 name: field-laptop
 
 station:
-  url: http://127.0.0.1:8000
-  # mcp_url: http://127.0.0.1:8001/mcp   # the default: the station's port plus one
+  url: http://127.0.0.1:8750
+  # mcp_url: http://127.0.0.1:8751/mcp   # the default: the station's port plus one
   key_env: DRONE_MCP_WORKER_TOKEN        # a token of the role `worker`; or write it as `key`
 
 poll_interval_s: 10

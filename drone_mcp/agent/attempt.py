@@ -4,7 +4,9 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import aclosing
-from typing import Literal
+from typing import Any, Literal
+
+from mcp.types import CallToolResult
 
 from drone_mcp.agent import briefing
 from drone_mcp.agent.bridge import Bridge
@@ -60,6 +62,7 @@ class Attempt:
         self._meter = Meter(self._provider.config, self._report_call)
         self._whispers: list[str] = []
         self._plans: list[PlanState] = []
+        self._proposed = False
         self._watch = briefing.PlanWatch()
         self._report = ""
         self._waiting = False
@@ -131,7 +134,7 @@ class Attempt:
                 await self._refresh_plans()
                 await self.workspace.record_flights(self._link, self._plans)
         except (Refusal, OSError) as error:
-            faults.append(f"The flights' records are missing: {error or 'no answer came.'}")
+            faults.append(f"The flights' records are missing: {str(error) or 'no answer came.'}")
         try:
             await self.workspace.publish(result, self._plans)
         except (Refusal, OSError) as error:
@@ -141,6 +144,10 @@ class Attempt:
         result.reason = self._redact(" ".join([result.reason, *faults]).strip(), MAX_TEXT)
 
     async def _think(self) -> Ending:
+        async def call_tool(name: str, arguments: dict[str, Any]) -> CallToolResult:
+            self._proposed |= name == "plan_mission"
+            return await toolbox.call(name, arguments)
+
         await self._progress()
         await self.workspace.prepare()
         async with aclosing(
@@ -152,7 +159,7 @@ class Attempt:
                 model=self._model,
                 instructions=f"{guidance}\n\n{briefing.INSTRUCTIONS}".strip(),
                 tools=toolbox.tools,
-                call_tool=toolbox.call,
+                call_tool=call_tool,
                 before_call=self._safe_point,
                 take_whispers=self._take_whispers,
                 say=lambda text: self.tell("model.text", text),
@@ -218,7 +225,11 @@ class Attempt:
         return taken
 
     async def _refresh_plans(self) -> None:
+        """Asks only if something can have changed, so that an attempt can end during an outage."""
+        if not self._proposed and all(map(briefing.is_settled, self._plans)):
+            return
         answer = await self._link.get(f"{FLEET}/work-queue/{self.assignment.id}")
+        self._proposed = False
         history = TaskView.model_validate_json(answer.content).history
         self._plans = history[self.assignment.attempt_number - 1].plans
 

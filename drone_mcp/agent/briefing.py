@@ -70,5 +70,9 @@ def awaits_a_person(plan: PlanState) -> bool:
     return plan.status in ("pending_approval", "approved")
 
 
+def is_settled(plan: PlanState) -> bool:
+    return plan.status in ("rejected", "expired") or plan.mission_status not in (None, "flying")
+
+
 def flies_by_itself(plan: PlanState) -> bool:
     return plan.mission_status == "flying" and plan.kind != "envelope"

@@ -207,13 +207,7 @@ class Worker:
                 attempt.tell("drone.failed", result.reason)
             else:
                 attempt.tell("drone.completed", f"status: {result.status}. {result.reason}".strip())
-            done = delivered and result.status == "completed" and self._config.cleanup_on_complete
-            workspace = attempt.workspace
-            worth_keeping = workspace.unpushed or (
-                workspace.files.written_bytes and not result.commit
-            )
-            keep = not done and (bool(worth_keeping) or not self._config.cleanup_on_complete)
-            await asyncio.to_thread(workspace.clean, keep_files=keep)
+            await asyncio.to_thread(attempt.workspace.clean, result, delivered)
         finally:
             del self._attempts[task.attempt_id]
             self._delivering.discard(task.attempt_id)

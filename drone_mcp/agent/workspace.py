@@ -18,7 +18,7 @@ class Workspace:
     def __init__(self, config: AgentConfig, assignment: Assignment) -> None:
         self.folder = config.workspace / assignment.attempt_id
         self.files = WorkspaceFiles(self.folder / "files")
-        self.unpushed = False
+        self._unpushed = False
         self._assignment = assignment
         self._config = config
         self._clone: Clone | None = None
@@ -44,14 +44,14 @@ class Workspace:
         has_work = result.report or self.files.written_bytes or plans
         if self._clone is None or not has_work:
             return
-        self.unpushed = True
+        self._unpushed = True
         task = self._assignment
         branch = f"drone-agent/{task.id}-{task.attempt_number}"
         title = f"Report: {task.prompt.splitlines()[0][:60]}"
         report = self._document(result, plans)
         self.files.store(f"{self._reports}/report.md", report.encode())
         result.commit = await self._clone.publish(branch, f"{title}\n\nFor {task.id}.")
-        result.branch, self.unpushed = branch, False
+        result.branch, self._unpushed = branch, False
         if result.status == "completed":
             try:
                 result.pull_request_url = await self._clone.open_pull_request(
@@ -60,9 +60,12 @@ class Workspace:
             except Refusal as refusal:
                 result.reason = str(refusal)
 
-    def clean(self, keep_files: bool) -> None:
-        """A provider's home always goes, since it holds the conversation."""
-        shutil.rmtree(self.folder / "home" if keep_files else self.folder, ignore_errors=True)
+    def clean(self, result: Result, delivered: bool) -> None:
+        """Files that are the only copy of unfinished work stay. A provider's home never does."""
+        finished = delivered and result.status == "completed"
+        only_copy = self._unpushed or (self.files.written_bytes > 0 and not result.commit)
+        keep = not self._config.cleanup_on_complete or (only_copy and not finished)
+        shutil.rmtree(self.folder / "home" if keep else self.folder, ignore_errors=True)
 
     def _document(self, result: Result, plans: Sequence[PlanState]) -> str:
         task = self._assignment

@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "demo:demo",
     "mcp": "mcp:mcp",
     "agent": "agent:agent",
+    "task": "task:task",
     "check": "check:check",
     "fence": "fence:fence",
     "plan": "plan:plan",

@@ -1,0 +1,124 @@
+"""What a model can reach: its files, and the tools that the relay lets through."""
+
+import asyncio
+import json
+
+import httpx
+import pytest
+
+from drone_mcp.agent.config import ProviderConfig
+from drone_mcp.agent.files import WorkspaceFiles
+from drone_mcp.agent.meter import Meter
+from drone_mcp.agent.providers.catalog import build_provider
+from drone_mcp.agent.providers.gateway import serve_gateway
+from drone_mcp.agent.providers.provider import Session
+from drone_mcp.agent.providers.relay import Relay
+from drone_mcp.agent.toolbox import own_tools
+from drone_mcp.refusal import Refusal
+from support.scripted_model import KEY, Call, ScriptedModel, steps
+from support.workers import CALL_COST_USD, PRICE
+
+PATHS = {
+    "claude": "/v1/messages",
+    "codex": "/responses",
+    "gemini": "/v1beta/models/m:streamGenerateContent",
+}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "../secret",
+        "a/../../secret",
+        "{outside}/secret",
+        "link",
+        "up/secret",
+        "up/new",
+        ".git/config",
+        "a/.GIT/x",
+        ".github/workflows/ci.yml",
+        "a\0b",
+    ],
+)
+def test_no_path_leads_out_of_the_workspace_or_into_git(tmp_path, path):
+    (tmp_path / "secret").write_text("secret")
+    (root := tmp_path / "files").mkdir()
+    (root / "link").symlink_to(tmp_path / "secret")
+    (root / "up").symlink_to(tmp_path)
+    files, path = WorkspaceFiles(root), path.format(outside=tmp_path)
+    for use in (files.read, files.list, lambda path: files.write(path, "changed")):
+        with pytest.raises(Refusal, match="absolute, hidden"):
+            use(path)
+    assert files.list() == "(no files)"
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["files", "secret"]
+    assert (tmp_path / "secret").read_text() == "secret"
+
+
+def request_with(kind, foreign=()):
+    """The smallest request of each API that offers the worker's own tools, and maybe more."""
+    ours = [tool.name for tool in own_tools()]
+
+    def named(prefix, names):
+        return [{"type": "function", "name": prefix + name} for name in names]
+
+    more = named("", foreign)
+    namespace = {"type": "namespace", "name": "mcp__drone", "tools": named("", ours)}
+    return {
+        "claude": {"model": "m", "messages": [], "tools": named("mcp__drone__", ours) + more},
+        "codex": {"model": "m", "input": [{"type": "tools", "tools": more}], "tools": [namespace]},
+        "gemini": {
+            "contents": [],
+            "tools": [{"functionDeclarations": named("mcp_drone_", ours) + more}],
+        },
+    }[kind]
+
+
+def relayed(kind, request, reply, tmp_path, key=None):
+    config = ProviderConfig(name=kind, env_key="KEY", models=["m"], prices={"m": PRICE})
+    dialect, meter, aborts = build_provider(config).dialect, Meter(config, id), []
+    session = Session("m", "", own_tools(), None, lambda: None, list, print, meter, tmp_path)
+
+    async def send(model):
+        base_url = model.url + "/v1" * (kind == "codex")
+        options = {"trust_env": False, "verify": False}
+        async with (
+            httpx.AsyncClient(base_url=base_url, headers=dialect.key_header(KEY), **options) as api,
+            serve_gateway(session, Relay(dialect, api, session, aborts.append)) as gateway,
+            httpx.AsyncClient(headers=dialect.key_header(key or gateway.key), **options) as program,
+        ):
+            return await program.post(gateway.url + PATHS[kind], json=request)
+
+    with ScriptedModel(steps(reply)) as model:
+        return asyncio.run(send(model)), model.calls, aborts, meter
+
+
+@pytest.mark.parametrize("kind", PATHS)
+def test_a_request_that_offers_another_tool_never_reaches_the_model(kind, tmp_path):
+    _, calls, aborts, _ = relayed(kind, request_with(kind, ["shell"]), "Hello.", tmp_path)
+    assert ([each.code for each in aborts], calls) == (["provider_not_confined"], [])
+
+
+@pytest.mark.parametrize("kind", PATHS)
+def test_a_call_to_another_tool_never_reaches_the_program_and_is_still_paid_for(kind, tmp_path):
+    answer, _, aborts, meter = relayed(
+        kind, request_with(kind), Call("shell", exact=True), tmp_path
+    )
+    assert ("shell" in answer.text, "no_such_tool" in answer.text, aborts) == (False, True, [])
+    assert [call.cost_usd for call in meter.calls] == [pytest.approx(CALL_COST_USD)]
+
+
+def test_only_the_attempts_own_program_can_spend_the_key(tmp_path):
+    answer, calls, _, _ = relayed("claude", request_with("claude"), "Hello.", tmp_path, key="guess")
+    assert (answer.status_code, calls) == (401, [])
+
+
+def test_a_program_that_goes_round_the_relay_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("KEY", KEY)
+    program = tmp_path / "claude"
+    result = json.dumps({"type": "result", "is_error": False})
+    program.write_text(f"#!/bin/sh\nenv > {tmp_path}/environment\necho '{result}'\n")
+    program.chmod(0o755)
+    config = ProviderConfig(name="claude", env_key="KEY", models=["m"], command=str(program))
+    with pytest.raises(Refusal, match="its tools are unknown"):
+        asyncio.run(build_provider(config).validate(tmp_path / "home"))
+    assert KEY not in (tmp_path / "environment").read_text()
