@@ -122,6 +122,13 @@ class Gate:
             self.fence.replace(edit(self.fence.current), by)
             self.fleet.set_fence(self.fence.current)
 
+    def repeat_fence(self) -> None:
+        """A safety node that restarts may be handed the fence of a station that was active once."""
+        with self._turn:
+            fence = self.fence.current
+            if any(s.fence_digest not in ("", fence.digest) for s in self.fleet.vehicles()):
+                self.fleet.set_fence(fence)
+
     def recheck_open_plans(self) -> None:
         """Until this has reached a plan that names another fence, it cannot be approved or fly."""
         while stale := self.plans.open(PlanRow.basis != self.basis):

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site
@@ -91,7 +91,13 @@ def convert_file(data: bytes, name: str, vehicle: str, site: Site) -> bytes:
     return json.dumps(import_mission(data, name, vehicle=vehicle, site=site)).encode()
 
 
-def export(stored: str, format: str, vehicle: str | None, site: Site, fence: Fence) -> bytes:
+def export(
+    stored: str,
+    format: Literal["plan", "geojson", "kml"],
+    vehicle: str | None,
+    site: Site,
+    fence: Fence,
+) -> bytes:
     from drone_mcp.planning.formats.exporter import export_plan
 
     plan = load_plan(stored)

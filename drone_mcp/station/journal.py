@@ -1,5 +1,7 @@
 """Takes what the fleet reports to the audit log, the missions and the trails."""
 
+import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from drone_mcp.safety.status import Event, Outcome, VehicleStatus
@@ -9,6 +11,10 @@ from drone_mcp.station.metrics import Metrics
 from drone_mcp.station.missions import Missions
 from drone_mcp.station.store import Store
 from drone_mcp.station.tracks import Trails
+
+FLOOD_WINDOW_S = 10.0
+_MOST_ALIKE = 10  # in one window; any more are only counted
+_MAY_FLOOD = ("request.refused", "vehicle.refused", "vehicle.stop")
 
 
 class Journal:
@@ -28,6 +34,8 @@ class Journal:
         self._metrics = metrics
         self._another_is_active = another_is_active
         self.trails = Trails()
+        self._alike: Counter[tuple[str, str, str, str]] = Counter()
+        self._counting = threading.Lock()
 
     def note(
         self,
@@ -39,12 +47,20 @@ class Journal:
         vehicle: str = "",
         code: str = "",
     ) -> None:
-        at = self._store.clock()
-        self._backlog.add(
-            lambda _: audit.record(
-                self._store, actor, action, subject, detail, vehicle=vehicle, code=code, at=at
-            )
-        )
+        if action in _MAY_FLOOD:
+            with self._counting:
+                self._alike[actor, action, vehicle, code] += 1
+                if self._alike[actor, action, vehicle, code] > _MOST_ALIKE:
+                    return
+        self._append(actor, action, subject, detail, vehicle, code)
+
+    def end_flood_window(self) -> None:
+        with self._counting:
+            counts, self._alike = self._alike, Counter()
+        for (actor, action, vehicle, code), count in counts.items():
+            if count > _MOST_ALIKE:
+                detail = f"{count - _MOST_ALIKE} more like this within {FLOOD_WINDOW_S:g} s."
+                self._append(actor, action, "", detail, vehicle, code)
 
     def on_event(self, event: Event) -> None:
         """The one place where stops are audited, since those over MCP pass no station."""
@@ -67,3 +83,13 @@ class Journal:
 
     def on_mission_end(self, mission_id: str, outcome: Outcome, reason: str) -> None:
         self._missions.end(mission_id, outcome, reason)
+
+    def _append(
+        self, actor: str, action: str, subject: str, detail: str, vehicle: str, code: str
+    ) -> None:
+        at = self._store.clock()
+        self._backlog.add(
+            lambda _: audit.record(
+                self._store, actor, action, subject, detail, vehicle=vehicle, code=code, at=at
+            )
+        )

@@ -15,7 +15,7 @@ from drone_mcp.station.backlog import Backlog
 from drone_mcp.station.fleet import Fleet
 from drone_mcp.station.gate import Gate
 from drone_mcp.station.http.idempotency import Idempotency
-from drone_mcp.station.journal import Journal
+from drone_mcp.station.journal import FLOOD_WINDOW_S, Journal
 from drone_mcp.station.leadership import Leadership, standby_refusal
 from drone_mcp.station.live_fence import LiveFence
 from drone_mcp.station.metrics import Metrics
@@ -95,7 +95,6 @@ class Station:
 
     def start(self) -> None:
         self.store.folder.note(url=self.local_url, public_url=self.url, database_url=self.store.url)
-        self.fleet.listen(self.journal)
         self._follow_lock()
         if not self.active:
             _log.warning("Another station is active for this database. This one stands by.")
@@ -115,6 +114,7 @@ class Station:
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(max(deadline - time.monotonic(), 0.0))
         self.missions.save_tracks()
+        self.journal.end_flood_window()
         self.backlog.close()
         self._leadership.release()
         self.store.close()
@@ -124,6 +124,8 @@ class Station:
         self.every(1.0, self.plans.expire_due)
         self.every(2.0, self.missions.save_tracks, standby=True)
         self.every(0.5, Sketches(self.gate, self.revision).refresh)
+        self.every(FLOOD_WINDOW_S, self.journal.end_flood_window, standby=True)
+        self.every(2.0, self.gate.repeat_fence)
         self.every(60.0, self.idempotency.prune)
         self.every(2.0, self.gate.recheck_open_plans)  # those that a restart left unchecked
         gauge = self.metrics.gauge
@@ -136,6 +138,8 @@ class Station:
 
     def _follow_lock(self) -> None:
         held = self._leadership.hold()
+        if self.closing.is_set():
+            return
         if held and not self.active:
             self._activate()
         elif self.active and not held:
@@ -149,6 +153,7 @@ class Station:
             self.fence.load(session)
         self.idempotency.load()
         self.fleet.set_fence(self.fence.current)
+        self.fleet.listen(self.journal)  # this also starts the heartbeat that vehicles rely on
         for callback in self.on_activation:
             callback()
         self.revision.advance()

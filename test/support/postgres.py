@@ -1,6 +1,5 @@
 """A real PostgreSQL server of the tests' own, reached through a socket in its own folder."""
 
-import itertools
 import os
 import pwd
 import shutil
@@ -23,7 +22,7 @@ def postgres_folder():
 class Postgres:
     def __enter__(self):
         self._folder = Path(tempfile.mkdtemp(prefix="pg-"))
-        self._numbers = itertools.count()
+        self._url = f"postgresql://station@/postgres?host={self._folder}"
         self._run_as = {"cwd": self._folder}
         if os.geteuid() == 0:  # it refuses to run as root
             nobody = pwd.getpwnam("nobody")
@@ -50,18 +49,14 @@ class Postgres:
         self._process.send_signal(signal.SIGINT)
         self._process.wait(60)
 
-    def new_database(self):
-        """Its URL."""
-        name = f"site{next(self._numbers)}"
-        self.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+    def emptied(self):
+        """The URL of its one database, with no tables. That is far quicker than a new one."""
+        self.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        return self._url
 
     def execute(self, statement):
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+        with psycopg.connect(self._url, autocommit=True) as connection:
             connection.execute(statement)
-
-    def _url(self, name):
-        return f"postgresql://station@/{name}?host={self._folder}"
 
     def _answers(self):
         try:

@@ -31,6 +31,18 @@ def describe(app: FastAPI) -> None:
             problem = Problem.model_json_schema()
             components["schemas"] |= parts | {"Mission": mission, "Problem": problem}
             components["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+            _simplify_tuples(document)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _simplify_tuples(node: Any) -> None:
+    """Many tools misread `prefixItems`. Where all are alike, `items` says the same."""
+    if isinstance(node, dict):
+        places = node.get("prefixItems")
+        if places and all(place == places[0] for place in places):
+            node["items"] = node.pop("prefixItems")[0]
+        node = list(node.values())
+    for child in node if isinstance(node, list) else ():
+        _simplify_tuples(child)

@@ -1,0 +1,214 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!--
+  An SROS2 policy in which only the vehicle node commands MAVROS, and only the safety node commands
+  the vehicle node. What is not allowed here is denied. docs/security.md says how to use it.
+
+  It assumes no ROS namespace, and MAVROS under /<vehicle>/mavros. The first * of a name stands for
+  the vehicle: on a companion computer, write that vehicle's name in its place.
+-->
+<policy version="0.2.0">
+  <enclaves>
+    <!-- MAVROS's plugins call each other, and its router has topics of its own. -->
+    <enclave path="/drone_mcp/mavros">
+      <profiles>
+        <profile ns="/" node="mavros">
+          <topics publish="ALLOW">
+            <topic>/*/mavros/*</topic>
+            <topic>/uas*</topic>
+            <topic>/diagnostics</topic>
+            <topic>/tf</topic>
+            <topic>/tf_static</topic>
+            <topic>/rosout</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <topics subscribe="ALLOW">
+            <topic>/*/mavros/*</topic>
+            <topic>/uas*</topic>
+            <topic>/tf</topic>
+            <topic>/tf_static</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <services reply="ALLOW">
+            <service>/*/mavros/*</service>
+            <service>/*/mavros_*</service>
+          </services>
+          <services request="ALLOW">
+            <service>/*/mavros/*</service>
+          </services>
+        </profile>
+      </profiles>
+    </enclave>
+    <!-- Run `drone-mcp doctor` in this enclave too. -->
+    <enclave path="/drone_mcp/vehicle">
+      <profiles>
+        <profile ns="/" node="vehicle">
+          <topics publish="ALLOW">
+            <topic>/*/mavros/setpoint_raw/local</topic>
+            <topic>/*/state</topic>
+            <topic>/diagnostics</topic>
+            <topic>/rosout</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <topics subscribe="ALLOW">
+            <topic>/*/mavros/*</topic>
+            <topic>/*/command</topic>
+            <topic>/*/state</topic>
+            <topic>/fleet/fence</topic>
+          </topics>
+          <services reply="ALLOW">
+            <service>/*/get_type_description</service>
+          </services>
+          <services request="ALLOW">
+            <service>/*/mavros/*</service>
+          </services>
+        </profile>
+      </profiles>
+    </enclave>
+    <enclave path="/drone_mcp/safety">
+      <profiles>
+        <profile ns="/" node="safety">
+          <topics publish="ALLOW">
+            <topic>/*/command</topic>
+            <topic>/fleet/status</topic>
+            <topic>/fleet/claims</topic>
+            <topic>/fleet/events</topic>
+            <topic>/rosout</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <topics subscribe="ALLOW">
+            <topic>/*/state</topic>
+            <topic>/*/operator/*</topic>
+            <topic>/*/agent/*</topic>
+            <topic>/*/autonomy/*</topic>
+            <topic>/*/mission/*</topic>
+            <topic>/fleet/status</topic>
+            <topic>/fleet/claims</topic>
+            <topic>/fleet/fence</topic>
+            <topic>/fleet/lease</topic>
+          </topics>
+          <services reply="ALLOW">
+            <service>/*/station/grant</service>
+            <service>/*/operator/*</service>
+            <service>/*/mission/*</service>
+            <service>/*/agent/*</service>
+            <service>/*/autonomy/*</service>
+            <service>/*/get_type_description</service>
+          </services>
+        </profile>
+      </profiles>
+    </enclave>
+    <enclave path="/drone_mcp/mission">
+      <profiles>
+        <profile ns="/" node="mission">
+          <topics publish="ALLOW">
+            <topic>/*/mission/setpoint</topic>
+            <topic>/rosout</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <topics subscribe="ALLOW">
+            <topic>/fleet/status</topic>
+          </topics>
+          <services reply="ALLOW">
+            <service>/mission/start</service>
+            <service>/*/get_type_description</service>
+          </services>
+          <services request="ALLOW">
+            <service>/*/mission/stop</service>
+          </services>
+        </profile>
+      </profiles>
+    </enclave>
+    <enclave path="/drone_mcp/station">
+      <profiles>
+        <profile ns="/" node="station">
+          <topics publish="ALLOW">
+            <topic>/fleet/lease</topic>
+            <topic>/fleet/fence</topic>
+            <topic>/fleet/plans</topic>
+            <topic>/rosout</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <topics subscribe="ALLOW">
+            <topic>/fleet/status</topic>
+            <topic>/fleet/claims</topic>
+            <topic>/fleet/events</topic>
+          </topics>
+          <services reply="ALLOW">
+            <service>/*/get_type_description</service>
+          </services>
+          <services request="ALLOW">
+            <service>/*/station/grant</service>
+            <service>/*/operator/*</service>
+            <service>/mission/start</service>
+          </services>
+        </profile>
+      </profiles>
+    </enclave>
+    <!-- Also for `drone-mcp mcp`. -->
+    <enclave path="/drone_mcp/bridge">
+      <profiles>
+        <profile ns="/" node="bridge">
+          <topics publish="ALLOW">
+            <topic>/rosout</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <topics subscribe="ALLOW">
+            <topic>/fleet/status</topic>
+          </topics>
+          <services reply="ALLOW">
+            <service>/*/get_type_description</service>
+          </services>
+          <services request="ALLOW">
+            <service>/*/agent/*</service>
+          </services>
+        </profile>
+      </profiles>
+    </enclave>
+    <enclave path="/drone_mcp/markers">
+      <profiles>
+        <profile ns="/" node="markers">
+          <topics publish="ALLOW">
+            <topic>/markers/*</topic>
+            <topic>/tf</topic>
+            <topic>/tf_static</topic>
+            <topic>/rosout</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <topics subscribe="ALLOW">
+            <topic>/fleet/*</topic>
+          </topics>
+          <services reply="ALLOW">
+            <service>/*/get_type_description</service>
+          </services>
+        </profile>
+      </profiles>
+    </enclave>
+    <!-- Your own nodes: they read telemetry, and command through the safety node. -->
+    <enclave path="/drone_mcp/autonomy">
+      <profiles>
+        <profile ns="/" node="autonomy">
+          <topics publish="ALLOW">
+            <topic>/*/autonomy/*</topic>
+            <topic>/rosout</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <topics subscribe="ALLOW">
+            <topic>/*/mavros/*</topic>
+            <topic>/*/state</topic>
+            <topic>/fleet/*</topic>
+            <topic>/markers/*</topic>
+            <topic>/tf</topic>
+            <topic>/tf_static</topic>
+            <topic>/parameter_events</topic>
+          </topics>
+          <services reply="ALLOW">
+            <service>/*/get_type_description</service>
+          </services>
+          <services request="ALLOW">
+            <service>/*/autonomy/*</service>
+          </services>
+        </profile>
+      </profiles>
+    </enclave>
+  </enclaves>
+</policy>
