@@ -6,20 +6,21 @@ from dataclasses import replace
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import ExecuteProcess, GroupAction, LogInfo, OpaqueFunction
-from launch_ros.actions import Node, PushRosNamespace
+from launch.actions import GroupAction, LogInfo, OpaqueFunction
+from launch_ros.actions import PushRosNamespace
 
 from drone_mcp.airspace.site import AutopilotName, Vehicle
 from drone_mcp.bringup.arguments import COMMON, Arguments, declare
+from drone_mcp.bringup.shutdown import OrderedNode, OrderedProcess
 from drone_mcp.bringup.sitl import mavros_parameters, sitl_command, usual_fcu_url
-from drone_mcp.nodes.stack import Side, StackOptions, stack
+from drone_mcp.nodes.stack import NodeSpec, Side, StackOptions, local_url, stack
 from drone_mcp.refusal import Refusal
 from drone_mcp.resources import config_file
 from drone_mcp.station.state_folder import StateFolder
 
 _REFUSED = 2  # the exit code of a node that cannot start
 _RESPAWNS = 10
-# How long launch lets a real vehicle's nodes go on after Ctrl-C, to land it.
+# How long launch lets the safety node go on after Ctrl-C, to land its vehicles.
 _LANDING_S = 300
 
 
@@ -41,26 +42,7 @@ def stack_actions(
     arguments: Arguments, options: StackOptions, sides: Collection[Side] | None = None
 ) -> list[Any]:
     """The nodes of `sides`, to stand beside other people's; or by default the whole stack."""
-    site = options.site()
-    for name in options.only:
-        site.vehicle(name)
-    whole = sides is None
-    actions = [
-        _node(
-            arguments,
-            "drone_mcp",
-            spec.executable,
-            parameters=[spec.parameters],
-            on_exit=_end_if_refused if whole else None,
-            # In a whole stack, Ctrl-C ends the vehicles' link too, so there is no landing to await.
-            sigterm_timeout=str(5 if whole else _LANDING_S),
-        )
-        for spec in stack(options)
-        if sides is None or spec.side in sides
-    ]
-    if sides is None or "station" in sides:
-        actions += _for_the_operator(arguments, options)
-    return actions
+    return _stack(arguments, options, sides)[1]
 
 
 def sitl_actions(arguments: Arguments, autopilot: AutopilotName) -> list[Any]:
@@ -72,14 +54,16 @@ def sitl_actions(arguments: Arguments, autopilot: AutopilotName) -> list[Any]:
     attached = [vehicle for vehicle in site.vehicles if not binaries[vehicle.autopilot]]
     urls = _attach_urls(arguments, attached)
     StateFolder(options.state_dir).create()
-    actions = []
+    # Nothing says that an autopilot which someone else started is not on a real aircraft.
+    safety, actions = _stack(arguments, replace(options, simulated=not attached))
     for vehicle in site.vehicles:
         if binary := binaries[vehicle.autopilot]:
             folder = options.state_dir / "sitl" / vehicle.name
             command = sitl_command(site, vehicle, binary, folder)
             urls[vehicle.name] = command.fcu_url
             actions.append(
-                ExecuteProcess(
+                OrderedProcess(
+                    outlives=safety,
                     cmd=command.argv,
                     name=f"{vehicle.name}_sitl",
                     cwd=str(command.cwd),
@@ -93,13 +77,43 @@ def sitl_actions(arguments: Arguments, autopilot: AutopilotName) -> list[Any]:
                 arguments,
                 "mavros",
                 "mavros_node",
+                outlives=safety,
+                exec_name=f"{vehicle.name}_mavros",
                 namespace=vehicle.mavros_namespace,
                 parameters=parameters,
                 ros_arguments=["--log-level", "warn"],
             )
         )
-    # Nothing says that an autopilot which someone else started is not on a real aircraft.
-    return actions + stack_actions(arguments, replace(options, simulated=not attached))
+    return actions
+
+
+def _stack(
+    arguments: Arguments, options: StackOptions, sides: Collection[Side] | None = None
+) -> tuple[OrderedNode | None, list[Any]]:
+    """The safety node, if it is among them, and all the actions."""
+    site = options.site()
+    for name in options.only:
+        site.vehicle(name)
+    specs = {spec.executable: spec for spec in stack(options) if not sides or spec.side in sides}
+
+    def node(spec: NodeSpec, **more: Any) -> OrderedNode:
+        return _node(
+            arguments,
+            "drone_mcp",
+            spec.executable,
+            parameters=[spec.parameters],
+            on_exit=None if sides else _end_if_refused,
+            **more,
+        )
+
+    safety = None
+    if "safety" in specs:
+        safety = node(specs.pop("safety"), sigterm_timeout=str(_LANDING_S))
+    actions = [safety] if safety else []
+    actions += [node(spec, outlives=safety) for spec in specs.values()]
+    if "station" in specs:
+        actions += _for_the_operator(arguments, options)
+    return safety, actions
 
 
 def _attach_urls(arguments: Arguments, vehicles: list[Vehicle]) -> dict[str, str]:
@@ -114,10 +128,10 @@ def _attach_urls(arguments: Arguments, vehicles: list[Vehicle]) -> dict[str, str
 
 
 def _for_the_operator(arguments: Arguments, options: StackOptions) -> list[Any]:
-    server = f"http://{options.host}"
+    api, mcp = (local_url(options.host, port) for port in (options.port, options.port + 1))
     folder = shlex.quote(str(options.state_dir))
     actions = [
-        LogInfo(msg=f"Station: {server}:{options.port}  MCP: {server}:{options.port + 1}/mcp"),
+        LogInfo(msg=f"Station: {api}  MCP: {mcp}/mcp"),
         LogInfo(msg=f"Tokens: drone-mcp token create --role ROLE --name NAME --state-dir {folder}"),
     ]
     if arguments.flag("rviz"):
@@ -134,16 +148,20 @@ def _for_the_operator(arguments: Arguments, options: StackOptions) -> list[Any]:
     return actions
 
 
-def _node(given: Arguments, package: str, executable: str, **options: Any) -> Any:
+def _node(given: Arguments, package: str, executable: str, **options: Any) -> OrderedNode:
     defaults = {
-        # A sourced ROS sets SUBNET unasked, so the environment's value shows no one's intent.
-        "additional_env": {"ROS_AUTOMATIC_DISCOVERY_RANGE": given.text("discovery")},
+        "additional_env": {
+            # A sourced ROS sets SUBNET unasked, so the environment's value shows no one's intent.
+            "ROS_AUTOMATIC_DISCOVERY_RANGE": given.text("discovery"),
+            "OPENBLAS_NUM_THREADS": "1",
+        },
+        "exec_name": executable,
         "output": "screen",
         "respawn": given.flag("respawn"),
         "respawn_delay": 2.0,
         "respawn_max_retries": _RESPAWNS,
     }
-    return Node(package=package, executable=executable, **(defaults | options))
+    return OrderedNode(package=package, executable=executable, **(defaults | options))
 
 
 def _end_if_refused(event: Any, context: Any) -> None:

@@ -8,7 +8,7 @@ from launch.actions import DeclareLaunchArgument
 from drone_mcp.airspace.site import MAX_VEHICLES, AutopilotName
 from drone_mcp.nodes.stack import DEFAULT_PORT, StackOptions
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.state_folder import default_state_dir
+from drone_mcp.station.state_folder import StateFolder
 
 Number = TypeVar("Number", int, float)
 
@@ -85,12 +85,12 @@ class Arguments:
 
     def stack_options(self) -> StackOptions:
         return StackOptions(
-            state_dir=self.path("state_dir") or default_state_dir(),
+            state_dir=StateFolder(self.path("state_dir")).path,
             site_file=self.path("site"),
             vehicles=self.number("vehicles", 1, MAX_VEHICLES) if self.text("vehicles") else None,
             autopilot=cast("AutopilotName | None", self.text("autopilot") or None),
             only=self.items("vehicle"),
-            speedup=self.number("speedup", 0.1, 1000.0),
+            speedup=self.number("speedup", 0.1, 100.0),
             seed=self.number("seed", 0, 2**31),
             wind_mps=self.number("wind_mps", 0.0, 30.0),
             host=self.text("host"),

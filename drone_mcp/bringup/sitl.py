@@ -15,6 +15,7 @@ from drone_mcp.resources import config_file
 _FIRST_MAVROS_PORT = 15000
 _PX4_ONBOARD_PORT = 14580
 _ARDUPILOT_HOVER_A = 27.0
+_WITHOUT_SYS_NICE = ("setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice")
 _USUAL_BINARY = {
     "ardupilot": "ardupilot/build/sitl/bin/arducopter",
     "px4": "PX4-Autopilot/build/px4_sitl_default/bin/px4",
@@ -94,14 +95,17 @@ def _px4(
             f"PX4's start-up files are not in {start_up_files}.",
             f"Name the binary in its build folder, such as {_USUAL_BINARY['px4']}.",
         )
+    instance = vehicle.system_id - 1
+    _check_free(_PX4_ONBOARD_PORT + instance, vehicle)
     for remembered in ("parameters.bson", "parameters_backup.bson", "dataman", "etc"):
         (folder / remembered).unlink(missing_ok=True)
     parameters["SIM_BAT_DRAIN"] = str(vehicle.endurance_s)
     env = {f"PX4_PARAM_{name}": value for name, value in parameters.items()}
     env |= dict(zip(("PX4_HOME_LAT", "PX4_HOME_LON", "PX4_HOME_ALT"), home, strict=True))
     env["PX4_SIM_MODEL"] = os.environ.get("PX4_SIM_MODEL", "sihsim_quadx")
-    instance = vehicle.system_id - 1
     argv = [str(program), "-d", "-i", str(instance), "-w", str(folder), str(start_up_files)]
+    # With real-time priority, PX4 would starve the nodes that keep it safe.
+    argv = ["prlimit", "--rtprio=0", *(_WITHOUT_SYS_NICE if os.geteuid() == 0 else ()), *argv]
     fcu_url = f"udp://127.0.0.1:{port}@127.0.0.1:{_PX4_ONBOARD_PORT + instance}"
     return SitlCommand(argv, folder, fcu_url, env)
 
