@@ -12,6 +12,7 @@ from rclpy.exceptions import InvalidNamespaceException
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
+from rclpy.validate_namespace import validate_namespace
 
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.msg import Fence as FenceMessage
@@ -39,17 +40,16 @@ def examine(
 
 @contextmanager
 def _node(namespace: str) -> Iterator[tuple[Node, Any]]:
+    try:
+        validate_namespace("/" + namespace.removeprefix("/"))
+    except InvalidNamespaceException:
+        raise Refusal(
+            "invalid_option", f"{namespace!r} is no ROS namespace.", "Give one like /fleet_a."
+        ) from None
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     executor = make_executor()
     try:
-        try:
-            node = Node(
-                f"doctor_{os.getpid()}", namespace=namespace, start_parameter_services=False
-            )
-        except InvalidNamespaceException:
-            raise Refusal(
-                "invalid_option", f"{namespace!r} is no ROS namespace.", "Give one like /fleet_a."
-            ) from None
+        node = Node(f"doctor_{os.getpid()}", namespace=namespace, start_parameter_services=False)
         executor.add_node(node)
         yield node, executor
     finally:

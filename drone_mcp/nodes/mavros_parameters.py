@@ -6,8 +6,8 @@ from rcl_interfaces.msg import ParameterType, ParameterValue
 
 from drone_mcp.airspace.site import AutopilotName
 
-# The parameter by which MAVROS introduces itself to each autopilot, and the services that may tell
-# it: the main node lies inside the namespace when launched with one, and else is the namespace.
+# The parameter by which MAVROS introduces itself to each autopilot, and the services that tell it.
+# MAVROS's main node lies inside the namespace when launched with one, and else is the namespace.
 IDENTITY: dict[AutopilotName, tuple[str, tuple[str, ...]]] = {
     "ardupilot": ("system_id", ("mavros/get_parameters", "get_parameters")),
     "px4": ("heartbeat_mav_type", ("sys/get_parameters",)),

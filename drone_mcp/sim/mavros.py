@@ -207,6 +207,8 @@ class Mavros:
             self.autopilot.store_fence(Geofence(items, self.frame.locate))
         except InvalidFenceError as error:
             return Reply(False, self.autopilot.reject_fence(error.index, len(items)), TRANSFER_S)
+        if not items:
+            return Reply(False, 1, TRANSFER_S)  # it is cleared, but MAVROS misreads the answer
         self._pending.append(FenceList(tuple(items)))
         return Reply(True, len(items), TRANSFER_S)
 

@@ -99,6 +99,7 @@ class Px4(Autopilot):
         self._rising_s = 0.0
         self._landed_s: float | None = None
         self._outside_fence = self._fence_ignored = False
+        self._crossing: complex | None = None
         self._link_failsafe_s: float | None = None
         self._above_home = False
 
@@ -143,6 +144,7 @@ class Px4(Autopilot):
             and self.airframe.charge > FLAT_BATTERY
             and self._intended not in (LAND, RETURN)
             and self._can_run(self._intended)
+            and not (self.parameters["GF_ACTION"] and self._is_outside_fence())
             and not (self.parameters["NAV_DLL_ACT"] and self._link_lost())
         )
 
@@ -282,16 +284,23 @@ class Px4(Autopilot):
         elif self.uptime_s - self._link_failsafe_s >= self.parameters["COM_FAIL_ACT_T"]:
             self._latched_failsafe = action
 
-    def _watch_fence(self) -> None:
+    def _is_outside_fence(self) -> bool:
         estimate, parameters = self.estimate, self.parameters
-        outside = (
+        return (
             0 < parameters["GF_MAX_VER_DIST"] < estimate.alt_m - self.home_alt_m
             or 0 < parameters["GF_MAX_HOR_DIST"] < abs(estimate.position - self.home)
             or not (self._fence_ignored or self.fence.allows(estimate.position))
         )
+
+    def _watch_fence(self) -> None:
+        outside = self._is_outside_fence()
         if outside and not self._outside_fence and self._intended != LAND:
-            action = FENCE_ACTIONS.get(int(parameters["GF_ACTION"]))
+            self.say(CRITICAL, "Geofence: approaching or outside geofence")
+            action = FENCE_ACTIONS.get(int(self.parameters["GF_ACTION"]))
             self._latched_failsafe = self._latched_failsafe or action
+            self._crossing = self.estimate.position
+        if self._latched_failsafe != HOLD:
+            self._crossing = None
         self._outside_fence = outside
 
     def _select_mode(self) -> None:
@@ -320,6 +329,9 @@ class Px4(Autopilot):
             self._demand_height(target)
         elif mode == RETURN and not self._above_home:
             self._above_home = self._return_home(5.0, 3.0, dt)
+        elif mode == HOLD and self._crossing is not None:
+            self._horizontal.shape(self._crossing, 0j, 0j, 2.5, 2.0, dt)
+            self._climb_at(0.0, dt)
         else:
             # Measured: it stops more gently when it has just lost its setpoints.
             self._brake(1.3 if self._in_failsafe and not self._latched_failsafe else 2.0, dt)

@@ -95,6 +95,15 @@ def accelerate(rig, heading, speed_mps=5.0, accel_mps2=1.5):
     rig.run(speed_mps / accel_mps2 + 3)
 
 
+def mean_velocity(rig, seconds):
+    """One sample of PX4's can be off by half a metre a second."""
+    samples, end_s = [], rig.now() + seconds
+    while rig.now() < end_s:
+        samples.append(rig.velocity)
+        rig.step()
+    return tuple(sum(axis) / len(samples) for axis in zip(*samples, strict=True))
+
+
 def furthest(rig, heading, seconds):
     """The furthest that it gets along a heading in so long, from the local origin."""
     reached, end_s = [], rig.now() + seconds

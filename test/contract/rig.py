@@ -1,7 +1,6 @@
 """One vehicle behind MAVROS's interface, simulated or real, and a ROS node to try it with."""
 
 import itertools
-import math
 import os
 import signal
 import subprocess
@@ -292,7 +291,3 @@ def target(position, velocity=(0.0, 0.0, 0.0), acceleration=(0.0, 0.0, 0.0)):
     for field, values in zip(fields, (position, velocity, acceleration), strict=True):
         field.x, field.y, field.z = map(float, values)
     return message
-
-
-def speed(rig):
-    return math.hypot(*rig.velocity)

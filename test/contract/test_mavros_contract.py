@@ -9,13 +9,20 @@ import pytest
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from contract import manoeuvres as do
-from contract.rig import SERVICES, TOPICS, speed
+from contract.rig import SERVICES, TOPICS
 
 EAST, NORTH, WEST = (1, 0), (0, 1), (-1, 0)
 
 
 def outcome(reply):
     return reply.success, reply.result
+
+
+@pytest.fixture
+def unfenced_after(rig):
+    yield
+    do.come_to_rest(rig)
+    do.transfer(rig, "geofence/push", waypoints=[])
 
 
 def test_topics_and_services_have_these_types_and_qos(rig):
@@ -87,7 +94,8 @@ def test_a_pushed_fence_is_only_echoed_and_a_bad_one_leaves_the_old(rig):
     held = do.held_fence(rig)
     assert {(i.frame, i.command, i.param1) for i in held} == {(5 if rig.px4 else 0, 5001, 4.0)}
     assert [i.x_lat for i in held] == pytest.approx([i.x_lat for i in fence], abs=2e-7)
-    assert do.transfer(rig, "geofence/push", waypoints=[]).success
+    # An empty push clears the fence, and reports failure.
+    assert not do.transfer(rig, "geofence/push", waypoints=[]).success
     assert len(do.held_fence(rig)) == 0
 
 
@@ -125,7 +133,7 @@ def test_a_flight_tracks_its_stream_lands_in_place_and_moves_home(rig):
     assert outcome(rig.call("cmd/arming", value=False)) == (False, 1 if rig.px4 else 4)
     assert rig.state.guided != rig.px4
     do.accelerate(rig, NORTH, 2.0, 1.0)
-    assert rig.velocity == pytest.approx((0, 2, 0), abs=0.9)
+    assert do.mean_velocity(rig, 4) == pytest.approx((0, 2, 0), abs=0.9)
     assert rig.position[1] == pytest.approx(rig.stream(rig.now()).position.y, abs=1.8)
     assert outcome(rig.call("cmd/land")) == (True, 0)
     rig.until(lambda: rig.landed == 4)
@@ -143,6 +151,7 @@ def test_silence_is_not_a_hold(rig, record_property):
     do.take_off(rig)
     do.accelerate(rig, EAST)
     rig.stream, start_m = None, rig.position[0]
+    record_property("speed_mps", round(rig.velocity[0], 1))
     overrun_m = do.furthest(rig, EAST, 8) - start_m
     record_property("overrun_m", round(overrun_m, 1))
     assert 7 < overrun_m < 13
@@ -151,7 +160,7 @@ def test_silence_is_not_a_hold(rig, record_property):
     rig.until(lambda: rig.state.mode == do.steered_mode(rig))
 
 
-def test_the_autopilots_fence_acts_only_after_the_crossing(rig, record_property):
+def test_the_autopilots_fence_acts_only_after_the_crossing(rig, unfenced_after, record_property):
     assert do.transfer(rig, "geofence/push", waypoints=do.square(rig, 30)).success
     edge_m = 30 - rig.position[0]
     do.take_off(rig)
@@ -160,9 +169,17 @@ def test_the_autopilots_fence_acts_only_after_the_crossing(rig, record_property)
     record_property("beyond_m", round(beyond_m, 1))
     assert 5 < beyond_m < 13
     assert rig.state.mode == ("AUTO.LOITER" if rig.px4 else "BRAKE")
-    assert speed(rig) < 1.5
+    rig.run(5)
+    flown_back_m = edge_m + beyond_m + rig.position[0]
+    assert (flown_back_m > 3) == rig.px4
+
+
+def test_it_does_not_arm_outside_its_fence(rig, unfenced_after):
+    assert do.transfer(rig, "geofence/push", waypoints=do.square(rig, 8)).success
+    do.take_off(rig)
+    do.accelerate(rig, EAST, 3.0)
     do.come_to_rest(rig)
-    assert do.transfer(rig, "geofence/push", waypoints=[]).success
+    assert not rig.call("cmd/arming", value=True).success
 
 
 def test_ardupilot_drops_a_target_above_its_ceiling_without_a_word(ardupilot):

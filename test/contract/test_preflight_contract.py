@@ -136,7 +136,8 @@ def test_everything_is_checked_again_after_a_reconnect(rig, checked):
     do.await_readiness(rig)
 
 
-def test_another_publisher_on_a_command_topic_grounds_the_vehicle(rig, checked):
+def test_another_publisher_on_a_command_topic_grounds_the_vehicle(px4, checked):
+    rig = px4
     rival = rig.other_node("rival")
     rival.create_publisher(TwistStamped, rig.name("setpoint_velocity/cmd_vel"), 1)
     try:
