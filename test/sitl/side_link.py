@@ -1,0 +1,70 @@
+"""A MAVLink link of its own to one SITL autopilot: the simulation's truth, and an outside pilot.
+
+It sends no heartbeat, so no failsafe takes it for a ground station.
+"""
+
+import os
+import select
+import threading
+import time
+
+os.environ["MAVLINK20"] = "1"  # read when pymavlink is imported
+
+from pymavlink import mavutil
+
+_SYSTEM_TIME, _HIL_ACTUATOR_CONTROLS, _SIM_STATE = 2, 93, 108
+_SET_MODE, _SET_INTERVAL = 176, 511
+_CUSTOM_MODE, _ARMED = 1, 128
+# A mode in which each holds its place with no sticks, as MAV_CMD_DO_SET_MODE takes it.
+_PILOTS_MODE = {"ardupilot": (17, 0), "px4": (4, 3)}  # BRAKE, AUTO.LOITER
+
+
+class SideLink:
+    def __init__(self, autopilot, system_id, track):
+        self._autopilot, self._system_id, self._track = autopilot, system_id, track
+        instance = system_id - 1
+        address = {
+            "ardupilot": f"tcp:127.0.0.1:{5762 + 10 * instance}",  # its second serial port
+            "px4": f"udpin:127.0.0.1:{19410 + instance}",  # where SIH sends its truth
+        }[autopilot]
+        self._link = mavutil.mavlink_connection(address, source_system=200)
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._listen, daemon=True)
+        self._thread.start()
+
+    def take_over(self):
+        self._command(_SET_MODE, _CUSTOM_MODE, *_PILOTS_MODE[self._autopilot])
+
+    def close(self):
+        self._closed.set()
+        self._thread.join()
+        self._link.close()
+
+    def _command(self, command, *parameters):
+        padded = (*parameters, *[0] * 7)[:7]
+        self._link.mav.command_long_send(self._system_id, 1, command, 0, *padded)
+
+    def _listen(self):
+        while not self._closed.is_set():
+            select.select([self._link.fd], [], [], 0.2)
+            while not self._closed.is_set() and (message := self._link.recv_msg()):
+                if message.get_srcSystem() == self._system_id:
+                    self._take(message.get_type(), message, time.monotonic())
+
+    def _take(self, kind, m, now_s):
+        track = self._track
+        if kind == "HEARTBEAT":
+            track.heartbeats.append((now_s, m.custom_mode, bool(m.base_mode & _ARMED)))
+            if self._autopilot == "ardupilot" and not track.truth.samples:
+                self._command(_SET_INTERVAL, _SIM_STATE, 50_000)
+                self._command(_SET_INTERVAL, _SYSTEM_TIME, 500_000)
+        elif kind == "HIL_ACTUATOR_CONTROLS":
+            self._command(_SET_INTERVAL, _HIL_ACTUATOR_CONTROLS, -1)
+        elif kind == "SYSTEM_TIME" and self._autopilot == "ardupilot":
+            track.clock.append((now_s, m.time_boot_ms / 1e3))
+        elif kind == "SIM_STATE":
+            track.on_truth(now_s, m.lat_int / 1e7, m.lon_int / 1e7, m.alt, (m.ve, m.vn, -m.vd))
+        elif kind == "HIL_STATE_QUATERNION":
+            track.clock.append((now_s, m.time_usec / 1e6))
+            velocity = (m.vy / 100, m.vx / 100, -m.vz / 100)
+            track.on_truth(now_s, m.lat / 1e7, m.lon / 1e7, m.alt / 1e3, velocity)
