@@ -18,8 +18,7 @@ from drone_mcp.refusal import Refusal
 
 _PR_SET_PDEATHSIG = 1
 _GRACE_S = 10.0
-# Higher domains use ports that Linux hands out to any program.
-SPARE_DOMAINS = range(1, 100)
+SPARE_DOMAINS = range(1, 20)
 
 
 def signal_when_parent_dies(number: int, parent: int) -> None:

@@ -29,12 +29,12 @@ TICK_S = 0.05
 Value = TypeVar("Value", str, int, float, bool)
 
 
-def make_executor() -> Any:
+def make_executor(context: Any = None) -> Any:
     try:
         from rclpy.experimental import EventsExecutor
     except ImportError:
-        return SingleThreadedExecutor()
-    return EventsExecutor()
+        return SingleThreadedExecutor(context=context)
+    return EventsExecutor(context=context)
 
 
 class Host:

@@ -11,6 +11,7 @@ from drone_mcp.nodes.fence_feed import FenceFeed
 from drone_mcp.nodes.host import Host, run
 from drone_mcp.nodes.mavros_link import MavrosLink
 from drone_mcp.nodes.preflight import Preflight
+from drone_mcp.refusal import Refusal
 
 SITE_FRAME = "site"
 _LINGER_S = 30.0
@@ -31,6 +32,7 @@ class VehicleNode:
             feed,
             diagnostics,
         )
+        self._heartbeat = f"{vehicle.mavros_namespace}/state"
         link = MavrosLink(host, vehicle.mavros_namespace)
         self.driver = driver = Driver(host.site, vehicle, link, simulated)
         link.feed(driver.telemetry)
@@ -55,9 +57,22 @@ class VehicleNode:
         busy = driver.telemetry.armed or driver.phase != "ground"
         connected = driver.telemetry.connected(now_s)
         preflight.tick(now_s, connected=connected, armed=busy, fence=self._feed.fence)
-        driver.setup_problems = tuple(preflight.problems)
+        driver.setup_problems = (*([] if busy else self._twins()), *preflight.problems)
         driver.fence_digest = preflight.fence_digest
         self._diagnostics.report(self._name, driver.state(now_s).problems, preflight.warnings)
+
+    def _twins(self) -> list[Refusal]:
+        """A simulator beside a real MAVROS of the same name would make one command fly both."""
+        if self._host.node.count_publishers(self._heartbeat) < 2:
+            return []
+        return [
+            Refusal(
+                "duplicate_vehicle",
+                f"More than one MAVROS or simulator publishes {self._heartbeat}.",
+                "Stop one, or give it another namespace or ROS_DOMAIN_ID. One that was killed "
+                "counts for 20 s more.",
+            )
+        ]
 
     def _publish(self, now_s: float) -> None:
         convert.fill_state(self._state, self.driver.state(now_s))

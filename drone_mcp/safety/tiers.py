@@ -9,6 +9,7 @@ OWN_COMMANDS: dict[str, Tier] = {
     "goto": "flight",
     "setpoint": "flight",
     "critical": "critical",
+    "grant": "flight",
 }
 # Disarming and the modes that stop a vehicle have the stop tier, though their service has not.
 MAVROS_COMMANDS: dict[str, Tier] = {
