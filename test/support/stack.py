@@ -3,10 +3,8 @@
 import asyncio
 import json
 import os
-import random
 import select
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -19,6 +17,7 @@ import yaml
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from drone_mcp.cli.simulation import free_port_pair
 from support.domain import own_domain
 
 CLI = [sys.executable, "-P", "-m", "drone_mcp.cli.main"]
@@ -31,18 +30,6 @@ def wait_for(condition, what="the condition", timeout_s=90):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.03)
     return result
-
-
-def free_port_pair():
-    # Below the range that Linux hands out by itself, and clear of the ports of DDS's low domains.
-    while True:
-        port = random.randrange(3000, 7000, 2)
-        with (
-            suppress(OSError),
-            socket.create_server(("127.0.0.1", port)),
-            socket.create_server(("127.0.0.1", port + 1)),
-        ):
-            return port
 
 
 def is_alive(pid):

@@ -1,0 +1,30 @@
+import pytest
+
+from support.probe import probing
+from support.stack import running_stack, site_with
+
+
+@pytest.fixture(scope="module")
+def mixed_stack(tmp_path_factory):
+    """drone1 is an ArduPilot vehicle, and drone2 a PX4 one with a local origin off its pad."""
+    folder = tmp_path_factory.mktemp("stack")
+    site = site_with(folder)
+    with running_stack(folder, sim="site", site=site, speedup=20) as stack, probing(stack) as probe:
+        yield stack, probe
+
+
+@pytest.fixture
+def stack(mixed_stack):
+    """Every test finds the vehicles on their pads, and leaves them there."""
+    stack, probe = mixed_stack
+    stack.until_parked()
+    probe.forget()
+    yield stack
+    for name in probe.tracks:
+        stack.operator.post(f"/api/vehicles/{name}/return")
+        probe.inject(name, "battery_level", value=1.0)
+
+
+@pytest.fixture
+def probe(mixed_stack):
+    return mixed_stack[1]

@@ -1,0 +1,99 @@
+"""Starting, ending and killing the stack."""
+
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from drone_mcp.cli.simulation import free_port_pair
+from support.probe import probing
+from support.rig import leg, route
+from support.stack import CLI, descendants, is_alive, running_stack, site_with, wait_for
+
+HOVER = route(leg("drone1", (0, 10, 8, 600)))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_ending_up_lands_what_flies_and_leaves_no_process(tmp_path, number):
+    with running_stack(tmp_path, vehicles=1, speedup=20) as stack, probing(stack) as probe:
+        stack.fly(HOVER)
+        wait_for(lambda: probe.latest["drone1"][2] > 7)
+        started = descendants(stack.process.pid)
+        stack.process.send_signal(number)
+        wait_for(lambda: not any(map(is_alive, started)), "every process to end")
+        assert stack.process.wait(30) == (0 if number == signal.SIGINT else -number)
+        assert probe.latest["drone1"][2] == 0
+        assert stack.process.stdout.read() == ""
+        assert "Traceback" not in stack.log.read_text()
+
+
+def test_a_killed_station_fails_its_mission_and_stops_still_work(tmp_path):
+    with (
+        running_stack(
+            tmp_path,
+            site=site_with(tmp_path, ["px4"], limits={"land_after_s": 600}),
+            sim="site",
+            speedup=20,
+        ) as stack,
+        probing(stack) as probe,
+    ):
+        mission_id = stack.fly(HOVER)
+        wait_for(lambda: probe.latest["drone1"][1] > 9)
+        stack.kill("station")
+        wait_for(lambda: any(event.code == "lost_station" for event in probe.events))
+        assert probe.latest["drone1"][2] > 6
+        assert "refused: station_unreachable" in stack.refusal("plan_mission", mission=HOVER)
+        stack.tool("land_all")
+        wait_for(lambda: probe.latest["drone1"][2] == 0)
+
+        stack.restart("station")
+        wait_for(lambda: stack.cli("status").returncode == 0, "the station's return")
+        assert stack.ended(mission_id)["status"] == "failed"
+        probe.forget()
+        probe.let_pass(20)
+        assert max(point[2] for point in probe.track("drone1")) == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--site", "missing.yaml"], "missing.yaml"),
+        (["--speedup", "nan"], "--speedup"),
+        (["--vehicles", "1000"], "1000 vehicles"),
+        ([], "already in use"),
+    ],
+)
+def test_a_bad_start_gets_one_clear_error(tmp_path, arguments, message):
+    port = free_port_pair()
+    with socket.create_server(("127.0.0.1", port + 1)):
+        command = [*CLI, "up", "--json", "--port", str(port), "--state-dir", tmp_path, *arguments]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=90, check=False)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_the_demo_runs_the_main_job(tmp_path):
+    command = [*CLI, "demo", "--speedup", "30"]
+    result = subprocess.run(
+        command,
+        cwd=tmp_path,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=170,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    story = [
+        "a script",
+        "refused: no_clearance",
+        "conflicted",
+        "throwaway",
+        "mission completed",
+        "closest approach flown",
+    ]
+    places = [result.stdout.index(words) for words in story]
+    assert places == sorted(places)
+    assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")

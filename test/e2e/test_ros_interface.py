@@ -1,0 +1,122 @@
+"""The safety node as a ROS user meets it."""
+
+import math
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from geographic_msgs.msg import GeoPoseStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from mavros_msgs.msg import AttitudeTarget, GlobalPositionTarget, PositionTarget
+from mavros_msgs.srv import CommandBool, CommandTOL, SetMode
+
+from drone_mcp.airspace.site import DEFAULT_ORIGIN
+from drone_mcp.safety import tiers
+from drone_mcp.srv import Critical, Steer
+from support.rig import envelope
+from support.stack import wait_for
+
+MANUAL = Path(__file__).parents[2] / "docs" / "ros-interfaces.md"
+SOURCE = "/drone1/autonomy"
+
+
+def documented_commands():
+    """{(source, name): (type, tier)} from the manual's table."""
+    rows = re.findall(r"^\| `(\S+)` \| `(\S+)` \| (\w+) \| ([a-z, ]+) \|", MANUAL.read_text(), re.M)
+    return {
+        (source, name): (kind, tier)
+        for name, kind, tier, sources in rows
+        for source in sources.split(", ")
+    }
+
+
+def test_the_manuals_table_is_the_running_nodes_commands(stack, probe):
+    node, documented = probe.node, documented_commands()
+
+    def offered():
+        endpoints = node.get_subscriber_names_and_types_by_node("safety", "/")
+        endpoints += node.get_service_names_and_types_by_node("safety", "/")
+        ours = (
+            (name.split("/", 3)[2:], kinds[0])
+            for name, kinds in endpoints
+            if name.startswith("/drone1/")
+        )
+        return {tuple(parts): kind for parts, kind in ours if parts != ["state"]}
+
+    wait_for(lambda: ("safety", "/") in node.get_node_names_and_namespaces())
+    wait_for(lambda: len(offered()) >= len(documented), "discovery", 30)
+    assert offered() == {key: kind for key, (kind, _) in documented.items()}
+    in_code = tiers.OWN_COMMANDS | tiers.MAVROS_COMMANDS
+    assert {name: tier for (_, name), (_, tier) in documented.items()} == in_code
+
+
+def test_every_flight_command_is_refused_without_a_clearance(stack, probe):
+    lat, lon = DEFAULT_ORIGIN.to_lat_lon(0, 10)
+    pose, geo, twist = PoseStamped(), GeoPoseStamped(), TwistStamped()
+    pose.pose.position.z = twist.twist.linear.z = 5.0
+    geo.pose.position.latitude, geo.pose.position.longitude = lat, lon
+    geo.pose.position.altitude = 493.0
+    setpoints = {
+        "setpoint_position/local": pose,
+        "setpoint_position/global": geo,
+        "setpoint_velocity/cmd_vel": twist,
+        "setpoint_velocity/cmd_vel_unstamped": Twist(linear=twist.twist.linear),
+        "setpoint_raw/local": PositionTarget(
+            coordinate_frame=1, type_mask=3576, position=pose.pose.position
+        ),
+        "setpoint_raw/global": GlobalPositionTarget(
+            coordinate_frame=6, type_mask=3576, latitude=lat, longitude=lon, altitude=5.0
+        ),
+        "setpoint_raw/attitude": AttitudeTarget(thrust=1.0),
+    }
+    for name, message in setpoints.items():
+        publisher = probe.publisher(type(message), f"{SOURCE}/{name}")
+        probe.let_pass(2)
+        probe.events.clear()
+        wait_for(
+            lambda p=publisher, m=message: p.publish(m) or probe.events, f"a refusal on {name}"
+        )
+        expected = "uncheckable" if "attitude" in name else "no_clearance"
+        assert (probe.events[0].kind, probe.events[0].code) == ("refused", expected)
+
+    assert not probe.call(CommandBool, f"{SOURCE}/cmd/arming", value=True).success
+    assert not probe.call(CommandTOL, f"{SOURCE}/cmd/takeoff", altitude=5.0).success
+    assert not probe.call(SetMode, f"{SOURCE}/set_mode", custom_mode="GUIDED").mode_sent
+    assert probe.call(CommandTOL, f"{SOURCE}/cmd/land").success
+    for name in (
+        "agent/takeoff",
+        "agent/goto",
+        "autonomy/takeoff",
+        "autonomy/goto",
+        "operator/goto",
+    ):
+        answer = probe.call(Steer, f"/drone1/{name}", position=pose.pose.position)
+        assert answer.verdict.code == "no_clearance"
+    assert (
+        probe.call(Critical, "/drone1/operator/critical", action="kill").verdict.code
+        == "confirm_required"
+    )
+    probe.let_pass(8)
+    assert max(point[2] for point in probe.track("drone1")) == 0
+
+
+def test_a_flood_of_refusals_does_not_flood_the_log(stack, probe):
+    publisher = probe.publisher(AttitudeTarget, "/drone2/autonomy/setpoint_raw/attitude")
+    wait_for(lambda: publisher.publish(AttitudeTarget()) or len(probe.events) >= 60)
+    assert 1 <= stack.log.read_text().count("drone2 refused uncheckable") <= 20
+
+
+def test_the_example_flies_its_circle_through_the_filter(stack, probe):
+    # drone2's local origin is not its pad, which the node neither knows nor needs to.
+    mission_id = stack.fly(envelope("drone2", (5, -15, 40, 15), source="autonomy", duration_s=900))
+    example = [sys.executable, "-P", "-m", "drone_mcp.nodes.circle_example", "--ros-args"]
+    example += ["-p", "vehicle:=drone2", "-p", "radius_m:=8.0"]
+    subprocess.run(example, env=stack.env, timeout=150, check=True)
+    assert stack.ended(mission_id)["status"] == "completed"
+    stack.until_parked()
+    circling = [point for point in probe.track("drone2") if point[2] > 4.5]
+    assert all(abs(math.dist(point[:2], (18, 0)) - 8) < 2 for point in circling)
+    assert {(point[0] > 18, point[1] > 0) for point in circling} == {
+        (x, y) for x in (0, 1) for y in (0, 1)
+    }

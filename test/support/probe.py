@@ -1,0 +1,105 @@
+"""A ROS node beside a running stack, which records the simulator's truth and the events."""
+
+import itertools
+import math
+import threading
+from contextlib import contextmanager
+
+import rclpy
+from geometry_msgs.msg import PoseStamped
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from drone_mcp.msg import Event
+from drone_mcp.nodes.convert import vec
+from drone_mcp.nodes.host import make_executor
+from drone_mcp.srv import InjectFault
+from support.stack import wait_for
+
+
+class Probe:
+    def __init__(self, node, vehicles):
+        self.node, self.events = node, []
+        # Each maps the simulator's time, in nanoseconds, to the true position.
+        self.tracks = {name: {} for name in vehicles}
+        self.latest, self.time_s = {}, 0.0
+        for name in vehicles:
+            node.create_subscription(
+                PoseStamped, f"{name}/sim/truth", lambda m, n=name: self._record(n, m), 1000
+            )
+        node.create_subscription(Event, "fleet/events", self.events.append, 1000)
+        self._clients = {}
+
+    def _record(self, name, message):
+        stamp = message.header.stamp
+        self.time_s = stamp.sec + stamp.nanosec * 1e-9
+        self.latest[name] = self.tracks[name][self.time_s] = vec(message.pose.position)
+
+    def forget(self):
+        for name in self.tracks:
+            self.tracks[name] = {}
+        self.events.clear()
+
+    def track(self, name):
+        return list(self.tracks[name].copy().values())
+
+    def let_pass(self, duration_s):
+        """Simulated seconds."""
+        end_s = self.time_s + duration_s
+        wait_for(lambda: self.time_s >= end_s, "simulated time to pass")
+
+    def least_separation(self):
+        tracks = [track.copy() for track in self.tracks.values()]
+        return min(
+            math.dist(a[time], b[time])
+            for a, b in itertools.combinations(tracks, 2)
+            for time in a.keys() & b.keys()
+        )
+
+    def call(self, kind, name, **fields):
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
+        client = self._clients[name]
+        wait_for(client.service_is_ready, name)
+        future = client.call_async(kind.Request(**fields))
+        wait_for(future.done, f"the answer of {name}")
+        return future.result()
+
+    def inject(self, vehicle, fault, **details):
+        answer = self.call(InjectFault, "sim/inject_fault", vehicle=vehicle, fault=fault, **details)
+        assert answer.success, answer.message
+
+    def publisher(self, kind, name):
+        publisher = self.node.create_publisher(kind, name, 10)
+        wait_for(publisher.get_subscription_count, f"a subscriber of {name}")
+        return publisher
+
+
+@contextmanager
+def probing(stack):
+    context = rclpy.Context()
+    rclpy.init(
+        context=context, domain_id=stack.domain, signal_handler_options=SignalHandlerOptions.NO
+    )
+    node = rclpy.create_node("probe", context=context)
+    probe = Probe(node, [vehicle["id"] for vehicle in stack.get("/api/swarm")["vehicles"]])
+    executor, finished = make_executor(context), threading.Event()
+    executor.add_node(node)
+
+    def spin():
+        never = Future()
+        while not finished.is_set():
+            executor.spin_until_future_complete(never, 0.1)
+
+    thread = threading.Thread(target=spin)
+    thread.start()
+    try:
+        wait_for(lambda: len(probe.latest) == len(probe.tracks), "the simulator's truth")
+        wait_for(lambda: node.count_publishers("fleet/events"), "the safety node")
+        yield probe
+    finally:
+        finished.set()
+        thread.join()
+        executor.shutdown()
+        node.destroy_node()
+        context.shutdown()
