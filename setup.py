@@ -175,13 +175,14 @@ class BinaryDistribution(Distribution):
 def ros_options() -> dict[str, object]:
     check_machine()
     groups = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]
-    installed = importlib.util.find_spec("rosidl_adapter") is not None
+    # The Makefile asks for the name only to have the machine checked, before anything is installed.
+    needed = importlib.util.find_spec("rosidl_adapter") is None and "--name" not in sys.argv
     return {
         "cmdclass": {"build_interfaces": BuildInterfaces, "install_data": InstallData},
         "distclass": BinaryDistribution,
         # A plain path entry: the import hook of the default mode loses to the generated folder.
         "options": {"editable_wheel": {"mode": "compat"}},
-        "setup_requires": [] if installed else groups["generators"],
+        "setup_requires": groups["generators"] if needed else [],
     }
 
 
