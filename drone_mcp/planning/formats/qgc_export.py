@@ -65,8 +65,10 @@ def _stops(flight: Flight) -> list[_Stop]:
         if sets_off and not _goes_straight_on(stops, piece.end):
             stops.append(_Stop(piece.end))
         stops[-1].point = piece.end
-        stops[-1].speed_mps = max(stops[-1].speed_mps, piece.pace_mps)
-        resting = norm(piece.after(piece.duration_s).velocity) < 1e-6
+        # Not the piece's pace, which a faster leg before it may still set.
+        last_mps = norm(piece.after(piece.duration_s).velocity)
+        stops[-1].speed_mps = max(stops[-1].speed_mps, last_mps)
+        resting = last_mps < 1e-6
     return stops
 
 
