@@ -22,6 +22,8 @@ from drone_mcp.safety.vehicle import braking
 
 # On the fence alone, a clearance that has not left the ground by then is given up.
 _UNUSED_S = 30.0
+# A target is flown as it arrives, up to 50 a second. The tick fills in for a slower stream.
+_FASTEST_STREAM_S, _SLOWEST_STREAM_S = 0.02, 0.07
 
 
 class FreeClearance(Clearance):
@@ -34,6 +36,8 @@ class FreeClearance(Clearance):
         self._speed_mps = envelope.speed_mps if envelope else helm.limits.max_speed_mps
         self._began_s = helm.now_s
         self._governor: Governor | None = None
+        self._throttle = PacedClock()
+        self._governed_s = self._answered_s = -math.inf
         self._leg: Trajectory | None = None
         self._armed_by_us = False
         self._expired = False
@@ -135,6 +139,9 @@ class FreeClearance(Clearance):
                 helm.claim(None)
             self._begin("flying", self._govern(self._governor))
         self._governor.aim(helm.now_s, target)
+        if helm.now_s - self._answered_s >= _FASTEST_STREAM_S and helm.now_s > self._governed_s:
+            self._step(self._governor)
+            self._answered_s = helm.now_s
 
     def _lift_for(self, target: Target) -> None:
         if target.position:
@@ -158,22 +165,27 @@ class FreeClearance(Clearance):
         yield from maneuvers.hover(self._helm, trajectory.end)
 
     def _govern(self, governor: Governor) -> Steps:
-        helm, throttle = self._helm, PacedClock()
+        self._throttle, self._governed_s = PacedClock(), self._helm.now_s
         while True:
-            ticked_s = helm.now_s
             yield
-            elapsed_s = min(max(helm.now_s - ticked_s, 1e-3), 0.2)
-            obstacles = helm.traffic.obstacles(helm.vehicle.name, helm.now_s)
-            throttle.advance(elapsed_s, helm.lag)
-            motion = governor.step(
-                helm.now_s,
-                elapsed_s,
-                lambda position, velocity: self._can_stop(position, velocity, obstacles),  # noqa: B023
-                throttle.rate,
-            )
-            yaw_rad = helm.state.yaw_rad if math.isnan(helm.yaw_rad) else helm.yaw_rad
-            helm.yaw_rad = governor.yaw(helm.now_s, elapsed_s, yaw_rad)
-            helm.follow(motion)
+            if self._helm.now_s - self._answered_s > _SLOWEST_STREAM_S:
+                self._step(governor)
+
+    def _step(self, governor: Governor) -> None:
+        helm = self._helm
+        elapsed_s = min(max(helm.now_s - self._governed_s, 1e-3), 0.2)
+        self._governed_s = helm.now_s
+        obstacles = helm.traffic.obstacles(helm.vehicle.name, helm.now_s)
+        self._throttle.advance(elapsed_s, helm.lag)
+        motion = governor.step(
+            helm.now_s,
+            elapsed_s,
+            lambda position, velocity: self._can_stop(position, velocity, obstacles),
+            self._throttle.rate,
+        )
+        yaw_rad = helm.state.yaw_rad if math.isnan(helm.yaw_rad) else helm.yaw_rad
+        helm.yaw_rad = governor.yaw(helm.now_s, elapsed_s, yaw_rad)
+        helm.follow(motion)
 
     def _end(self) -> Steps:
         helm = self._helm
