@@ -81,6 +81,7 @@
             <topic>/*/agent/*</topic>
             <topic>/*/autonomy/*</topic>
             <topic>/*/mission/*</topic>
+            <topic>/*/traffic</topic>
             <topic>/fleet/status</topic>
             <topic>/fleet/claims</topic>
             <topic>/fleet/fence</topic>
@@ -102,6 +103,7 @@
         <profile ns="/" node="mission">
           <topics publish="ALLOW">
             <topic>/*/mission/setpoint</topic>
+            <topic>/*/traffic</topic>
             <topic>/rosout</topic>
             <topic>/parameter_events</topic>
           </topics>

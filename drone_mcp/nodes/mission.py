@@ -5,7 +5,7 @@ from typing import Any
 from drone_mcp import msg, srv
 from drone_mcp.nodes import convert, topics
 from drone_mcp.nodes.host import Host, run
-from drone_mcp.nodes.traffic_feed import follow_statuses
+from drone_mcp.nodes.traffic_feed import follow_statuses, relay_statuses
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety.runner import MissionRun
 from drone_mcp.safety.status import Verdict
@@ -18,6 +18,7 @@ class MissionNode:
         self._runs: dict[str, MissionRun] = {}
         self._traffic = Traffic(host.site)
         follow_statuses(host, self._traffic)
+        relay_statuses(host, self._traffic)
         self._streams = {
             vehicle.name: host.node.create_publisher(
                 msg.Setpoint, topics.of_source(vehicle.name, "mission", "setpoint"), topics.STREAM

@@ -13,7 +13,7 @@ from drone_mcp.nodes import convert, topics
 from drone_mcp.nodes.fence_feed import FenceFeed
 from drone_mcp.nodes.host import Host, run
 from drone_mcp.nodes.mavros_names import offer_mavros_names
-from drone_mcp.nodes.traffic_feed import follow_claims, follow_statuses
+from drone_mcp.nodes.traffic_feed import PeerFeed
 from drone_mcp.planning.reservation import Reservation
 from drone_mcp.safety import tiers
 from drone_mcp.safety.gate import Gate
@@ -149,9 +149,7 @@ def _serve(host: Host) -> None:
     nodes = [SafetyNode(host, vehicle, reporter) for vehicle in host.vehicles]
     guards = reporter.guards = [node.guard for node in nodes]
     if len(host.vehicles) < len(host.site.vehicles):
-        ours = {vehicle.name for vehicle in host.vehicles}
-        follow_statuses(host, reporter.traffic, but=ours)
-        follow_claims(host, reporter.traffic, but=ours)
+        PeerFeed(host, reporter.traffic)
 
     def on_lease(message: Any) -> None:
         for guard in guards:

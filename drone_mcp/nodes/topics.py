@@ -29,6 +29,10 @@ def command(vehicle: str) -> str:
     return f"{vehicle}/command"
 
 
+def traffic(vehicle: str) -> str:
+    return f"{vehicle}/traffic"
+
+
 def grant(vehicle: str) -> str:
     return f"{vehicle}/station/grant"
 

@@ -1,7 +1,7 @@
 """Where the other vehicles are, and the space that they have claimed."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -45,6 +45,20 @@ class Traffic:
             # A node that has just restarted knows less of its vehicle than we still do.
             status = replace(status, east_m=known.east_m, north_m=known.north_m, alt_m=known.alt_m)
         self._statuses[status.id], self._heard_s[status.id] = status, now_s
+
+    def vouch_for(self, now_s: float, vehicles: Iterable[str]) -> None:
+        """Someone else still hears them, and would say if they were near or lost."""
+        self._heard_s.update(dict.fromkeys(vehicles, now_s))
+
+    def for_passing_on(self, now_s: float) -> Iterator[VehicleStatus]:
+        """Everyone ever heard, as of now. A lost one keeps its run, by which its claim is known."""
+        for name, last in self._statuses.items():
+            if last.run_id:
+                status = self.status(name, now_s)
+                east_m, north_m, alt_m = self.position_now(status, now_s)
+                yield replace(
+                    status, run_id=last.run_id, east_m=east_m, north_m=north_m, alt_m=alt_m
+                )
 
     def claim(self, run_id: str, number: int, space: Reservation) -> None:
         self._claims[space.vehicle] = run_id, number, space

@@ -130,7 +130,7 @@ def test_an_operator_changes_the_fence_and_takes_over_from_a_pilot(stack, probe)
     probe.inject("drone1", "pilot_mode")
     wait_for(lambda: stack.vehicle("drone1")["activity"] == "pilot")
     assert "refused: pilot_in_control" in stack.refusal("land", vehicle="drone1")
-    assert stack.cli("critical", "take_control", "drone1", "--confirm").returncode == 0
+    assert stack.cli("critical", "take-control", "drone1", "--confirm").returncode == 0
     wait_for(lambda: stack.vehicle("drone1")["mode"] == "GUIDED")
     assert "take_control" in stack.cli("audit").stdout
 
