@@ -81,6 +81,7 @@ class Rig:
         self.events: list[Event] = []
         self.dead: set[str] = set()  # station, mission
         self.leases: list[str] = []
+        self.granted: dict[str, Grant] = {}  # each vehicle's last
         self.runs: list[MissionRun] = []
         self.after_step: list[Callable[[], None]] = []
         self._ticks = 0
@@ -151,6 +152,7 @@ class Rig:
         grants = self.grants(plan, holder)
         mission_id = grants[0].mission_id
         for grant in grants:
+            self.granted[grant.approved.vehicle] = grant
             verdict = self[grant.approved.vehicle].gate.grant(self.now_s, lambda: grant)  # noqa: B023
             if not verdict.accepted:
                 raise Refusal(verdict.code, verdict.detail, verdict.remedy)

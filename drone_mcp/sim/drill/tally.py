@@ -1,0 +1,58 @@
+"""The figures of one run, or of many."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Kind = Literal[
+    "fence_breach",
+    "unapproved_movement",
+    "too_close",
+    "wrongly_accepted",
+    "never_landed",
+    "wrongly_refused",
+    "false_alarm",
+]
+# These cost a flight, and harm nobody.
+_HARMLESS = ("wrongly_refused", "false_alarm")
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    run: int
+    time_s: float
+    vehicle: str
+    detail: str
+
+    @property
+    def unsafe(self) -> bool:
+        return self.kind not in _HARMLESS
+
+    def __str__(self) -> str:
+        what = self.kind.replace("_", " ")
+        return f"run {self.run} at {self.time_s:.1f} s, {self.vehicle}: {what}: {self.detail}"
+
+
+@dataclass
+class Tally:
+    # runs, flights, milliseconds_aloft, commands, legal_commands, forbidden_commands, live_flights
+    counts: Counter[str] = field(default_factory=Counter)
+    faults: Counter[str] = field(default_factory=Counter)
+    findings: list[Finding] = field(default_factory=list)
+    least_separation_m: float = math.inf
+    least_fence_room_m: float = math.inf
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.unsafe for finding in self.findings)
+
+    def count(self, kind: Kind) -> int:
+        return sum(finding.kind == kind for finding in self.findings)
+
+    def add(self, other: "Tally") -> None:
+        self.counts.update(other.counts)
+        self.faults.update(other.faults)
+        self.findings += other.findings
+        self.least_separation_m = min(self.least_separation_m, other.least_separation_m)
+        self.least_fence_room_m = min(self.least_fence_room_m, other.least_fence_room_m)
