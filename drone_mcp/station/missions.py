@@ -175,5 +175,7 @@ class Missions:
     def _forget(self, mission_id: str, session: Session) -> None:
         if live := self._live.get(mission_id):
             this = sa.update(MissionRow).where(MissionRow.id == mission_id)
-            session.execute(this.values(flown=live.recording.figures()))
+            # A request that took the row from memory may still be reading it.
+            live.row.flown = live.recording.figures()
+            session.execute(this.values(flown=live.row.flown))
             self._store.after_commit(lambda: self._live.pop(mission_id, None))

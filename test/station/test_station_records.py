@@ -31,6 +31,17 @@ def test_a_mission_reports_progress_and_keeps_what_was_flown(api):
     assert ok(api.viewer.get("/api/missions?status=completed"))["total"] == 1
 
 
+def test_the_first_record_after_the_landing_has_its_figures(lite):
+    """Reading the record is what moves a finished mission from memory to the database."""
+    mission_id = lite.flying(route(finish="land"))
+    lite.fleet.fly(mission_id)
+    lite.fleet.sample()
+    record = ok(lite.viewer.get(f"/api/missions/{mission_id}/record"))
+    assert lite.station.missions.in_memory(mission_id) is None
+    assert record["closest_approach"]["distance_m"] == pytest.approx(10, abs=0.01)
+    assert record["mission_time_s"] == pytest.approx(record["duration_s"], abs=0.5)
+
+
 def test_the_track_of_an_aborted_mission_goes_on_to_the_ground(lite):
     mission_id = lite.flying()
     lite.fleet.fly(mission_id, until_s=15)
