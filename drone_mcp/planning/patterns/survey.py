@@ -10,11 +10,13 @@ from shapely.affinity import rotate
 from shapely.geometry.base import BaseGeometry
 
 from drone_mcp.airspace.frame import heading_to_yaw, yaw_to_heading
+from drone_mcp.airspace.vectors import add, sub
 from drone_mcp.airspace.zone_spec import valid_polygon
 from drone_mcp.planning.itinerary import Itinerary, Stop, check_height
 from drone_mcp.planning.legs import least_margin
 from drone_mcp.planning.mission import Survey
 from drone_mcp.planning.patterns.crew import Crew
+from drone_mcp.planning.patterns.shares import leg_times, share_out
 from drone_mcp.planning.routing import free_space
 from drone_mcp.planning.sortie import cruising_at
 from drone_mcp.refusal import Refusal
@@ -26,6 +28,8 @@ Span = tuple[float, float, float]  # turned so that lines run east: north, west 
 MAX_LINES = 2_000
 _SHORTEST_LINE_M = 0.2
 _EDGE_SLACK_M = 0.4
+# Bounds the search for the best first corner.
+_CELL_VISITS = 4_000
 
 
 def compile_survey(survey: Survey, crew: Crew) -> tuple[list[Itinerary], list[str]]:
@@ -52,16 +56,14 @@ def compile_survey(survey: Survey, crew: Crew) -> tuple[list[Itinerary], list[st
             "Give a larger area or a smaller spacing.",
         )
     lines = _sweep(_cells(rows), yaw, (crew.starts or [(*rings[0][0], 0.0)])[0][:2])
-    # Stopping and starting again costs as much time as this much more line.
-    stop_m = crew.speed_mps**2 / limits.acceleration_mps2
-    shares = _shares(lines, len(crew), spacing_m + 2 * stop_m)
-    parts = [_stops(share, survey.alt_m, crew) for share in shares]
+    parts = _parts(lines, survey.alt_m, crew)
     crew.check_size(max(map(len, parts)), "Widen the spacing, or split the area.")
 
     notes = [
         (
-            f"The survey covers {flyable.area:,.0f} m² with {len(lines)} lines, {spacing_m:.3g} m "
-            f"apart, on a heading of {yaw_to_heading(yaw) % 180:.0f} degrees."
+            f"The survey covers {flyable.area:,.0f} m² with {len(lines)} "
+            f"line{'s' * (len(lines) > 1)}, {spacing_m:.3g} m apart, on a heading of "
+            f"{yaw_to_heading(yaw) % 180:.0f} degrees."
         )
     ]
     if (missed_m2 := area.area - flyable.area) > 1.0:
@@ -129,7 +131,10 @@ def _cells(rows: list[list[Span]]) -> list[list[Span]]:
 
 
 def _sweep(cells: list[list[Span]], yaw: float, start: Point) -> list[Line]:
-    """All lines in flying order: always on to the nearest corner of a cell not yet flown."""
+    """All lines in flying order: always on to the nearest corner of a cell not yet flown.
+
+    That can leave a cell behind, so many first corners are tried.
+    """
     x, y = math.cos(yaw), math.sin(yaw)
 
     def place(along: float, across: float) -> Point:
@@ -138,42 +143,47 @@ def _sweep(cells: list[list[Span]], yaw: float, start: Point) -> list[Line]:
     corners = np.array(
         [[place(c[end][side], c[end][0]) for end in (0, -1) for side in (1, 2)] for c in cells]
     )
+    # An odd number of lines ends on the side opposite to where it began.
+    exits = np.array([[corner ^ 2 ^ (len(cell) % 2) for corner in range(4)] for cell in cells])
+
+    def tour(first: int) -> tuple[float, list[tuple[int, int]]]:
+        waiting, here, transfers_m, order = corners.copy(), np.array(start), 0.0, []
+        for _ in cells:
+            gaps = np.linalg.norm(waiting - here, axis=2).ravel()
+            entry = int(gaps.argmin()) if order else first
+            index, corner = divmod(entry, 4)
+            order.append((index, corner))
+            transfers_m += gaps[entry]
+            waiting[index], here = np.inf, corners[index, exits[index, corner]]
+        return transfers_m + math.dist(here, start), order
+
+    nearest = np.argsort(np.linalg.norm(corners - start, axis=2), axis=None)
+    _, order = min(map(tour, nearest[: max(_CELL_VISITS // len(cells), 1)].tolist()))
     lines: list[Line] = []
-    for _ in cells:
-        gaps = np.linalg.norm(corners - (lines[-1][1] if lines else start), axis=2)
-        index, corner = divmod(int(gaps.argmin()), 4)
-        corners[index] = np.inf
+    for index, corner in order:
         for number, (across, west, east) in enumerate(cells[index][:: 1 if corner < 2 else -1]):
             a, b = place(west, across), place(east, across)
             lines.append((b, a) if (number + corner) % 2 else (a, b))
     return lines
 
 
-def _shares(lines: Sequence[Line], count: int, turn_m: float) -> list[list[Line]]:
-    """Equal parts of the work, cut in the middle of a line where need be."""
-    lengths = [math.dist(*line) for line in lines]
-    each_m = (sum(lengths) + turn_m * len(lines)) / count
-    shares: list[list[Line]] = [[] for _ in range(count)]
-    done_m = 0.0
-    for (a, b), length_m in zip(lines, lengths, strict=True):
-        work_m = length_m + turn_m
-        for index, share in enumerate(shares):
-            first = max((index * each_m - done_m) / work_m, 0.0)
-            last = min(((index + 1) * each_m - done_m) / work_m, 1.0)
-            if last - first > 1e-9:
-                share.append((_between(a, b, first), _between(a, b, last)))
-        done_m += work_m
-    return shares
+def _parts(lines: Sequence[Line], alt_m: float, crew: Crew) -> list[list[Stop]]:
+    rate = crew.world.limits.acceleration_mps2
+    ways, transfers_s = [], []
+    for (_, end), (start, _) in itertools.pairwise(lines):
+        ways.append(crew.way((*end, alt_m), (*start, alt_m)))
+        legs = np.diff([end, *(stop.point[:2] for stop in ways[-1])], axis=0)
+        transfers_s.append(float(leg_times(np.hypot(*legs.T), crew.speed_mps, rate).sum()))
 
+    def stop(line: int, fraction: float) -> Stop:
+        a, b = ((*end, alt_m) for end in lines[line])
+        return Stop(add(a, sub(b, a), fraction), crew.speed_mps)
 
-def _between(a: Point, b: Point, share: float) -> Point:
-    return a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share
-
-
-def _stops(lines: Sequence[Line], alt_m: float, crew: Crew) -> list[Stop]:
-    stops: list[Stop] = []
-    for a, b in lines:
-        start, end = (*a, alt_m), (*b, alt_m)
-        stops += crew.way(stops[-1].point, start) if stops else [Stop(start, crew.speed_mps)]
-        stops.append(Stop(end, crew.speed_mps))
-    return stops
+    parts = []
+    lengths_m = np.array([math.dist(*line) for line in lines])
+    for share in share_out(lengths_m, transfers_s, len(crew), crew.speed_mps, rate):
+        stops: list[Stop] = []
+        for line, first, last in share:
+            stops += [*(ways[line - 1] if stops else [stop(line, first)]), stop(line, last)]
+        parts.append(stops)
+    return parts
