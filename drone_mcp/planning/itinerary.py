@@ -29,6 +29,7 @@ class Itinerary:
     # Limits on its take-off and its landing, where a neighbour is close.
     climb_mps: float | None = None
     descent_mps: float | None = None
+    settling_mps: float = 0.0  # the pace of a leg that it has only just finished
 
     @property
     def landing_place(self) -> Vec:

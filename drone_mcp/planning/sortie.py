@@ -104,7 +104,7 @@ class _Builder:
         self._here = itinerary.state.start
         self._pieces: list[Piece] = []
         self._trespasses: list[Trespass] = []
-        self._settling: list[tuple[float, float]] = []  # until when, and the pace; fastest first
+        self._settling = [(SETTLING_S, itinerary.settling_mps)]  # until when; fastest pace first
         self.clock_s = 0.0
 
     def take_off(self) -> None:

@@ -154,9 +154,10 @@ class _Search:
             rows[-1, COLUMN_TOP] = 0.0
         hover = np.zeros_like(rows[:1])
         hover[0, POSITION] = rows[0, POSITION]
-        # It may still be settling from its climb.
+        # It may still be settling from its climb, or from a leg before this itinerary.
         climb = table[: len(table) - len(rows), RADIUS]
-        hover[0, RADIUS] = climb.max(initial=limits.separation_m / 2 + limits.tolerance_m)
+        tolerance_m = limits.tolerance(sortie.itinerary.settling_mps)
+        hover[0, RADIUS] = climb.max(initial=limits.separation_m / 2 + tolerance_m)
         return np.concatenate([hover, rows])
 
     def _clear_delays(self, rows: Floats, others: Floats, delays: Floats) -> Floats:

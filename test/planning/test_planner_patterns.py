@@ -59,14 +59,32 @@ def test_a_survey_is_clear_and_covers_its_area(count, corners):
 
 def test_a_survey_is_shared_evenly():
     area = shapely.Polygon(FIELD).buffer(0.1)
-    plan = plan_of(survey(3, finish="land", heading_deg=90))
+    plan = plan_of(survey(3, finish="land", heading_deg=90), World.offline())
     lengths = []
     for flown in plan.flights:
         path = flown.trajectory.path
         legs = itertools.pairwise(path)
         lines = [shapely.LineString((a, b)) for a, b in legs if abs(a[1] - b[1]) < 1e-6]
         lengths.append(sum(line.length for line in lines if area.covers(line)))
-    assert lengths == pytest.approx([8 * 120 / 3] * 3)
+    assert sum(lengths) == pytest.approx(8 * 120)
+    # Offline, each takes off and lands at the ends of its share.
+    times_s = [path.duration_s for path in plan.preview.paths]
+    assert max(times_s) - min(times_s) < 1
+
+
+def test_the_transfers_of_a_comb_count_towards_a_share():
+    teeth = [(x + dx, y) for x in (90, 30, -30) for dx, y in ((20, 150), (0, 150), (0, 50))]
+    comb = [(-30, 30), (110, 30), *teeth[:3], (50, 50), *teeth[3:6], (-10, 50), *teeth[6:8]]
+    plan = plan_of(survey(3, comb, heading_deg=90, finish="land"), World.offline())
+    times_s = [path.duration_s for path in plan.preview.paths]
+    assert max(times_s) < 1.1 * min(times_s)
+
+
+def test_more_vehicles_than_lines_each_get_a_part():
+    plan = plan_of(survey(4, [(0, 30), (200, 30), (200, 38), (0, 38)]), live_world(4))
+    assert plan.preview.clear
+    assert "with 1 line," in plan.preview.assumptions[0]
+    assert seen(plan, 8).covers(shapely.box(0, 30, 200, 38))
 
 
 def test_a_survey_goes_round_a_zone_and_says_what_it_leaves_out():
@@ -121,6 +139,11 @@ def test_a_formation_is_clear_through_turns_and_keeps_its_shape(shape, count):
     north, east = north - north[0], east - east[0]
     assert east == pytest.approx(north[:, [1, 0, 2]] * [1, -1, 1], abs=1e-3)
     assert np.linalg.norm(north[1:], axis=1).min() == pytest.approx(10)
+
+
+def test_a_formation_that_has_only_just_stopped_parts_with_room_to_settle():
+    body = formation("column", 6, (16, 43, 20), (43, 48, 20), (-18, -43, 20), speed_mps=5)
+    assert plan_of(body, live_world(6)).preview.clear
 
 
 def test_a_formation_with_a_heading_does_not_turn():

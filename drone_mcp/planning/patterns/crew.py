@@ -127,7 +127,10 @@ class Crew:
         for one in ones:
             end = one.stops[-1].point
             state = replace(one.state, position=end, velocity=ZERO, airborne=True)
-            leaving.append(replace(one, state=state, stops=(Stop(end, one.speed_mps),), delay_s=0))
+            arrival = fly_alone(replace(one, finish="hold"), self.world, self.obstacles)
+            pace_mps = arrival.flight.trajectory.pieces[-1].pace_mps
+            stops = (Stop(end, one.speed_mps),)
+            leaving.append(replace(one, state=state, stops=stops, delay_s=0, settling_mps=pace_mps))
         settled = stagger(leaving, choices, self.world, self.obstacles) or leaving
         return [
             replace(one, stops=(*one.stops[:-1], _held(one.stops[-1], home.delay_s), *home.stops))
