@@ -48,9 +48,12 @@ def find_suggestion(
         return None
     if any(violation.code != "fence" for violation in preview.violations):
         return None
-    # Delays and layers would break up a shape, so that is widened instead.
+    # Delays and layers would break up a shape, so that is changed as a whole.
     if isinstance(mission, Orbit | Formation) and len(itineraries) > 1:
-        proposals = _widened(mission, itineraries[0].speed_mps, world)
+        speed_mps = itineraries[0].speed_mps
+        proposals: Iterator[Proposal] = itertools.chain(
+            _widened(mission, speed_mps, world), _out_of_the_way(mission, speed_mps, preview, world)
+        )
     else:
         proposals = _rearranged(mission, itineraries, preview, world)
     return next((Suggestion(*found) for found in proposals if _is_clear(found[1], world)), None)
@@ -78,6 +81,23 @@ def _widened(mission: Orbit | Formation, speed_mps: float, world: World) -> Iter
         if new_m > old_m:
             summary = f"{key} is {new_m:g} instead of {old_m:g}, to keep the vehicles apart."
             yield summary, {**mission_json(mission), key: new_m}
+
+
+def _out_of_the_way(
+    mission: Orbit | Formation, speed_mps: float, preview: Preview, world: World
+) -> Iterator[Proposal]:
+    body = mission_json(mission)
+    if mission.finish != "return":
+        yield "This finishes with a return.", {**body, "finish": "return"}
+    if any(conflict.cause == "reserved" for conflict in preview.conflicts):
+        for layers in (1, 2):
+            rise_m = layers * layer_height(speed_mps, world.limits)
+            if isinstance(mission, Orbit):
+                raised: dict[str, Any] = {"alt_m": mission.alt_m + rise_m}
+            else:
+                waypoints = [{**w, "alt_m": w["alt_m"] + rise_m} for w in body["waypoints"]]
+                raised = {"waypoints": waypoints}
+            yield f"This moves the {mission.kind} {rise_m:g} m up.", body | raised
 
 
 def _rearranged(

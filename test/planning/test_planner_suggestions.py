@@ -81,6 +81,25 @@ def test_a_tight_pattern_is_widened(pattern, key):
     assert suggestion.mission[key] > 2
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        {"kind": "formation", "shape": "line", "waypoints": [at(0, 20, 9), at(0, 90, 9)]},
+        {"kind": "orbit", "center": at(0, 50), "radius_m": 25, "alt_m": 9},
+    ],
+)
+def test_a_pattern_is_raised_over_a_hovering_vehicle(pattern):
+    world = live_world(drone3={"position": (0, 75, 9), "airborne": True})
+    suggestion = suggested({**pattern, "vehicles": ["drone1", "drone2"]}, world)
+    assert suggestion.summary == f"This moves the {pattern['kind']} 6 m up."
+
+
+def test_a_formation_that_would_land_on_a_parked_vehicle_goes_home():
+    body = {"kind": "formation", "shape": "line", "vehicles": ["drone1", "drone2"]}
+    body |= {"waypoints": [at(20, -40, 9), at(20, 0, 9)], "finish": "land"}
+    assert suggested(body).summary == "This finishes with a return."
+
+
 def test_an_offline_suggestion_stays_where_the_mission_was():
     def place(east_m, north_m):
         lat, lon = SiteFrame(-33.0, 151.0).to_lat_lon(east_m, north_m)
