@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.airspace.vectors import Vec, add, at_height, finite, norm, sub
@@ -12,7 +12,7 @@ from drone_mcp.nodes.autopilots.px4 import Px4
 from drone_mcp.nodes.telemetry import Telemetry
 from drone_mcp.planning.trajectory import Piece, Trajectory
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.vehicle import Command, VehicleState, braking
+from drone_mcp.safety.vehicle import Command, VehicleState, braking, may_land_blind
 
 AUTOPILOTS: dict[str, type[Autopilot]] = {"ardupilot": ArduPilot, "px4": Px4}
 INPUT_TIMEOUT_S = 0.3
@@ -34,6 +34,9 @@ class Driver:
         # What the check of the autopilot's parameters and fence has found.
         self.setup_problems: tuple[Refusal, ...] = ()
         self.fence_digest = ""
+        # All that it knows of what lies below, should the safety node be gone.
+        self.fence = site.fence
+        self.neighbours: Iterable[Telemetry] = ()
         self._link, self._simulated, self._limits = link, simulated, site.limits
         self._autopilot = AUTOPILOTS[vehicle.autopilot]()
         self._command, self._fault = Command(), ""
@@ -185,7 +188,9 @@ class Driver:
             self._hold()
         # Twice the usual time, so that vehicles which can still steer get out of the way first.
         if now_s - self._commanded_s > 2 * self._limits.land_after_s:
-            self._begin("landing", self._land())
+            others = (other.position for other in self.neighbours if other is not seen)
+            if may_land_blind(seen.position, self.fence, others, self._limits):
+                self._begin("landing", self._land())
 
     def _mode_is_current(self) -> bool:
         """After a gap, MAVROS's last word on the mode may be older than a failsafe."""

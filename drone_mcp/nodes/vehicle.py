@@ -58,7 +58,7 @@ class VehicleNode:
         connected = driver.telemetry.connected(now_s)
         preflight.tick(now_s, connected=connected, armed=busy, fence=self._feed.fence)
         driver.setup_problems = (*([] if busy else self._twins()), *preflight.problems)
-        driver.fence_digest = preflight.fence_digest
+        driver.fence, driver.fence_digest = self._feed.fence, preflight.fence_digest
         self._diagnostics.report(self._name, driver.state(now_s).problems, preflight.warnings)
 
     def _twins(self) -> list[Refusal]:
@@ -84,6 +84,9 @@ def _serve(host: Host) -> None:
     simulated = host.parameter("simulated", False, "Tell operators that these are no aircraft.")
     feed, diagnostics = FenceFeed(host), Diagnostics(host)
     nodes = [VehicleNode(host, each, feed, diagnostics, simulated) for each in host.vehicles]
+    neighbours = [node.driver.telemetry for node in nodes]
+    for node in nodes:
+        node.driver.neighbours = neighbours
     host.spin()
     # A safety node that got the same signal is landing the vehicles, through us.
     end_s = time.monotonic() + _LINGER_S

@@ -7,6 +7,7 @@ from typing import Any
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.nodes.driver import Driver
+from drone_mcp.nodes.telemetry import Telemetry
 from drone_mcp.planning.mission import parse_mission
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.planner import make_plan
@@ -42,6 +43,8 @@ class Unit:
         self.dead.discard(node)
         if node == "vehicle":
             self.driver = Driver(rig.site, self._vehicle, self.link, simulated=True)
+            rig.telemetries[self._vehicle.name] = self.driver.telemetry
+            self.driver.neighbours = rig.telemetries.values()
         else:
             self.guard = Guard(rig.site, self._vehicle, rig.traffic, self)
             self.gate = Gate(self.guard, self)
@@ -62,6 +65,7 @@ class Unit:
         if "vehicle" not in self.dead:
             driver = self.driver
             self.link.deliver(now_s, messages, driver.telemetry)
+            driver.fence = self._rig.fence
             if not driver.telemetry.armed:
                 driver.fence_digest = self._rig.fence.digest
             driver.tick(now_s)
@@ -84,6 +88,7 @@ class Rig:
         self.granted: dict[str, Grant] = {}  # each vehicle's last
         self.runs: list[MissionRun] = []
         self.after_step: list[Callable[[], None]] = []
+        self.telemetries: dict[str, Telemetry] = {}  # as in a process that serves every vehicle
         self._ticks = 0
         self._numbers = itertools.count(1)
         self.units = {v.name: Unit(self, v, conditions or Conditions()) for v in site.vehicles}
