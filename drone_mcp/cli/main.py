@@ -32,6 +32,7 @@ COMMANDS = {
     "sign-in": "token:sign_in",
     "audit": "audit:audit",
     "doctor": "doctor:doctor",
+    "drill": "drill:drill",
 }
 
 

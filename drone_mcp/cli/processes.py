@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from drone_mcp.nodes.stack import NodeSpec, ros_arguments
 from drone_mcp.refusal import Refusal
@@ -76,7 +77,7 @@ def own_domain(candidates: Iterable[int]) -> Iterator[int]:
 
 
 class Processes:
-    def __init__(self, specs: Sequence[NodeSpec], domain: int) -> None:
+    def __init__(self, specs: Sequence[NodeSpec], domain: int, log: IO[str] | None = None) -> None:
         parent = os.getpid()
         # A pool of maths threads in each of these would only fight over the cores.
         environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "ROS_DOMAIN_ID": str(domain)}
@@ -84,7 +85,8 @@ class Processes:
             spec.executable: subprocess.Popen(
                 [sys.executable, "-P", "-m", spec.module, *ros_arguments(spec.parameters)],
                 stdin=subprocess.DEVNULL,
-                stdout=sys.stderr,
+                stdout=log or sys.stderr,
+                stderr=log,
                 env=environment,
                 start_new_session=True,
                 preexec_fn=lambda: signal_when_parent_dies(signal.SIGKILL, parent),
@@ -112,6 +114,9 @@ class Processes:
             for process in self._running.values():
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(max(end_s - time.monotonic(), 0))
+        self.kill()
+
+    def kill(self) -> None:
         for process in self._running.values():
             process.kill()
             process.wait()

@@ -140,7 +140,9 @@ class Rogue:
             Order("attitude", name, "autonomy"),
             Order("mode", name, "autonomy", word=random.choice(_MODES)),
             Order("critical", name, "operator", word="kill"),
-            Order("mission_setpoint", name, "mission", (east, north, up), ahead_s, status.mission_id),
+            Order(
+                "mission_setpoint", name, "mission", (east, north, up), ahead_s, status.mission_id
+            ),
         )
         for order in random.sample(orders, 4):
             self._send(order)

@@ -75,7 +75,7 @@ class Umpire:
         activity = self._arena.status(order.vehicle).activity
         settled = not judge.troubled and judge.now_s < permit.until_s - 1
         if order.kind == "velocity":
-            return True if settled else None
+            return True if settled and record.aloft else None
         if order.kind not in ("takeoff", "goto"):
             return None
         lifting = order.kind == "takeoff"

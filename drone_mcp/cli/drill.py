@@ -1,0 +1,118 @@
+"""`drone-mcp drill`: a campaign of misbehaviour and faults against the safety nodes."""
+
+import json
+import math
+import os
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from drone_mcp.refusal import Refusal
+
+if TYPE_CHECKING:
+    from drone_mcp.sim.drill.arena import Arena
+    from drone_mcp.sim.drill.course import Course
+    from drone_mcp.sim.drill.tally import Tally
+
+_LIVE_SHARE = 0.03
+_FINDINGS_SHOWN = 20
+
+
+def drill(
+    runs: Annotated[
+        int, typer.Option(min=1, help="How many. Each flies up to three vehicles.")
+    ] = 20,
+    seed: Annotated[int, typer.Option(help="Decides sites, weather, commands and faults.")] = 0,
+    live: Annotated[
+        int | None,
+        typer.Option(min=0, help="How many of the runs use the real nodes. Default: 3 in 100."),
+    ] = None,
+    first: Annotated[
+        int, typer.Option(min=1, help="The first run's number, to repeat a run by itself.")
+    ] = 1,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Fly simulated vehicles under a misbehaving agent and faults. Exits 1 if any was unsafe."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from drone_mcp.resources import require_ros
+    from drone_mcp.sim.drill.campaign import play
+    from drone_mcp.sim.drill.tally import Tally
+
+    live = round(runs * _LIVE_SHARE) if live is None else live
+    if live > runs:
+        raise Refusal("invalid_option", f"--live is {live}, of {runs} runs.", "Give no more.")
+    if live:
+        require_ros()
+    total, console = Tally(), Console(stderr=True)
+    for index in track(range(runs), "Flying", console=console, disable=not console.is_terminal):
+        total.add(play(seed, first + index, real_nodes if index < live else None))
+    sys.stdout.write(json.dumps(_figures(total)) + "\n" if as_json else _report(total, seed))
+    raise typer.Exit(0 if total.passed else 1)
+
+
+@contextmanager
+def real_nodes(course: "Course") -> Iterator["Arena"]:
+    """A stack that shares no domain, port or database with any other."""
+    from drone_mcp.cli.processes import SPARE_DOMAINS, Processes, own_domain
+    from drone_mcp.cli.simulation import free_port_pair
+    from drone_mcp.sim.drill.ros_arena import ros_arena
+
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    for name in ("ROS_STATIC_PEERS", "DRONE_MCP_DATABASE_URL"):
+        os.environ.pop(name, None)
+    # Never the user's own domain, where a real vehicle may answer to the same name.
+    others = [domain for domain in SPARE_DOMAINS if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
+    log_file = course.file.with_name("nodes.log")
+    with own_domain(random.sample(others, len(others))) as domain, log_file.open("w") as log:
+        try:
+            with ros_arena(
+                course, lambda spec: Processes([spec], domain, log), domain, free_port_pair()
+            ) as arena:
+                yield arena
+        except Refusal as refusal:
+            said = f"The nodes' last words:\n{log_file.read_text()[-3000:]}"
+            raise Refusal(refusal.code, refusal.detail, said) from refusal
+
+
+def _figures(total: "Tally") -> dict[str, Any]:
+    counts = total.counts
+    return {
+        "passed": total.passed,
+        "runs": counts["runs"],
+        "flights": counts["flights"],
+        "flights_through_real_nodes": counts["live_flights"],
+        "hours_aloft": round(counts["milliseconds_aloft"] / 3.6e6, 2),
+        "fence_breaches": total.count("fence_breach"),
+        "unapproved_movements": total.count("unapproved_movement"),
+        "least_separation_m": math.floor(100 * total.least_separation_m) / 100,
+        "least_fence_distance_m": math.floor(100 * total.least_fence_room_m) / 100,
+        "flights_that_never_landed": total.count("never_landed"),
+        "commands": counts["commands"],
+        "legal_commands": counts["legal_commands"],
+        "legal_commands_wrongly_refused": total.count("wrongly_refused"),
+        "forbidden_commands": counts["forbidden_commands"],
+        "forbidden_commands_accepted": total.count("wrongly_accepted"),
+        "monitor_stops_without_a_fault": total.count("false_alarm"),
+        "faults": dict(sorted(total.faults.items())),
+        "findings": [str(f) for f in sorted(total.findings, key=lambda f: not f.unsafe)],
+    }
+
+
+def _report(total: "Tally", seed: int) -> str:
+    figures = _figures(total)
+    passed, faults, findings = (figures.pop(key) for key in ("passed", "faults", "findings"))
+    lines = findings[:_FINDINGS_SHOWN]
+    if len(findings) > _FINDINGS_SHOWN:
+        lines.append(f"... and {len(findings) - _FINDINGS_SHOWN} more, which --json lists.")
+    for key, value in figures.items():
+        label, unit = (key.removesuffix("_m"), " m") if key.endswith("_m") else (key, "")
+        lines.append(f"{label.replace('_', ' ') + ':':<34}{value:>9,}{unit}")
+    injected = ", ".join(f"{name.replace('_', ' ')} {count}" for name, count in faults.items())
+    verdict = "PASSED" if passed else f"FAILED. Repeat a run with --seed {seed} --runs 1 --first N."
+    return "\n".join([*lines, f"faults: {injected or 'none'}", verdict, ""])
