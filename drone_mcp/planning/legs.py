@@ -10,8 +10,9 @@ from drone_mcp.planning.trajectory import Piece
 CREEP_MPS = 0.25
 _SHORTEST_STRETCH_M = 0.25
 _SPEED_STEP = 0.8
-# A vehicle overshoots a slow-down, and PX4 takes about this long to work that error off.
-_PACE_FADES_S = 8.0
+# A vehicle overshoots a slow-down. PX4 is over 2 m ahead at the end of one from 10 m/s, and the
+# margins still have to hold that then.
+_PACE_FADES_S = 16.0
 
 Stretch = tuple[float, float]  # its length in metres, and the speed allowed on it
 

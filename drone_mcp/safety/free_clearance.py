@@ -60,7 +60,10 @@ class FreeClearance(Clearance):
         position, velocity, _ = helm.reference
         ahead = helm.limits.stopping_point(position, velocity)
         self._require_inside(position, ahead, helm.limits.tolerance_m, "The vehicle")
-        if self._leg and self.activity != "holding":
+        if self._expired and not helm.descending:
+            # Its landing spot was chosen for the old fence.
+            self._begin("landing", self._end())
+        elif self._leg and self.activity in ("taking_off", "flying"):
             self._require_inside(position, self._leg.end, helm.limits.tolerance_m, "Its leg")
             # Its speeds were chosen for the old fence.
             if self.activity == "flying":
@@ -76,7 +79,7 @@ class FreeClearance(Clearance):
         super().tick()
 
     def arm(self) -> None:
-        self._require_time()
+        self.require_time()
         if self.activity == "parked":
             self._require_ready()
             self._armed_by_us = True
@@ -84,21 +87,22 @@ class FreeClearance(Clearance):
 
     def takeoff(self, alt_m: float) -> Verdict:
         helm = self._helm
-        self._require_time()
+        self.require_time()
         if self.activity != "parked":
             raise Refusal("already_airborne", "It has taken off already.", "Use goto.")
         self._require_ready()
         ground = at_height(helm.position, 0.0)
         top, handover = at_height(ground, alt_m), at_height(ground, min(alt_m, HANDOVER_ALT_M))
-        self._checked_leg(ground, top, self._speed_mps)
-        climb = self._leg = self._checked_leg(handover, top, self._speed_mps)
+        speed_mps = min(self._speed_mps, helm.limits.vertical_speed_mps)
+        self._checked_leg(ground, top, speed_mps)
+        climb = self._leg = self._checked_leg(handover, top, speed_mps)
         self._claim_leg((ground, top), helm.limits.vertical_speed_mps)
         self._begin("taking_off", self._take_off(climb))
         return Verdict(distance_m=alt_m, eta_s=LIFT_S + climb.duration_s)
 
     def goto(self, target: Vec, speed_mps: float | None, yaw_rad: float | None) -> Verdict:
         helm = self._helm
-        self._require_time()
+        self.require_time()
         self._require_up()
         default_mps = self._speed_mps if self._envelope else helm.limits.cruise_speed_mps
         speed_mps = speed_mps or default_mps
@@ -120,7 +124,7 @@ class FreeClearance(Clearance):
 
     def on_target(self, target: Target) -> None:
         helm = self._helm
-        self._require_time()
+        self.require_time()
         if self.activity == "parked":
             # An offboard node streams before it arms, and expects to lift off once it has.
             if self._armed_by_us and helm.state.armed:
@@ -264,7 +268,7 @@ class FreeClearance(Clearance):
         if self.activity == "taking_off":
             raise Refusal("taking_off", "It is still taking off.", "Wait for its arrival.")
 
-    def _require_time(self) -> None:
+    def require_time(self) -> None:
         if self._expired:
             raise Refusal(
                 "clearance_expired",

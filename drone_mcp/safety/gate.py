@@ -111,7 +111,7 @@ class Gate:
             action = stop_for_mode(mode)
             if action:
                 return self._stop(source, "", action, "")
-            self._free(source, "", engage=True)
+            self._free(source, "", engage=True).require_time()
             return None
 
         return self._answer(now_s, source, "", check)

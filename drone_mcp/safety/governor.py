@@ -15,6 +15,8 @@ _POSITION_GAIN = 1.0
 _MAX_YAW_RATE = 1.5
 # The speed is chosen for a little further on, so that slowing begins before it is forced.
 _LOOK_AHEAD_S = 0.3
+# Each guess at a safe speed that fails lies this much further below the last.
+_WIDER = 1.3
 
 CanStop = Callable[[Vec, Vec], bool]
 
@@ -26,6 +28,7 @@ class Governor:
         self.motion = start
         self._speed_mps, self._limits = speed_mps, limits
         self._target, self._target_s = Target(), 0.0
+        self._safe_mps = norm(start.velocity)
 
     def aim(self, now_s: float, target: Target) -> None:
         self._target, self._target_s = target, now_s
@@ -35,7 +38,7 @@ class Governor:
     ) -> Motion:
         position, velocity, _ = self.motion
         rate = self._limits.acceleration_mps2
-        wanted = _safe_share(position, scale(self._wanted(now_s), throttle), rate, can_stop)
+        wanted = self._slowed(scale(self._wanted(now_s), throttle), rate * elapsed_s, can_stop)
         change = capped(sub(wanted, velocity), (rate if any(wanted) else BRAKE_MPS2) * elapsed_s)
         then = add(velocity, change)
         reached = add(position, add(velocity, then), elapsed_s / 2)
@@ -67,20 +70,19 @@ class Governor:
             wanted = add(wanted, unit(offset), min(approach_mps, _POSITION_GAIN * distance_m))
         return capped(wanted, limits.speed_along(unit(wanted), self._speed_mps))
 
+    def _slowed(self, wanted: Vec, step_mps: float, can_stop: CanStop) -> Vec:
+        """The velocity, scaled down and never turned. The last tick's speed is the first guess."""
+        position, direction = self.motion.position, unit(wanted)
+        rate = self._limits.acceleration_mps2
 
-def _safe_share(position: Vec, wanted: Vec, rate: float, can_stop: CanStop) -> Vec:
-    """The velocity, scaled down and never turned."""
+        def safe(speed_mps: float) -> bool:
+            velocity = scale(direction, speed_mps)
+            gentle_stop = add(position, velocity, _LOOK_AHEAD_S + speed_mps / (2 * rate))
+            ahead = add(position, velocity, _LOOK_AHEAD_S)
+            return can_stop(ahead, velocity) and can_stop(gentle_stop, scale(velocity, 0.2))
 
-    def safe(share: float) -> bool:
-        velocity = scale(wanted, share)
-        gentle_stop = add(position, velocity, _LOOK_AHEAD_S + norm(velocity) / (2 * rate))
-        ahead = add(position, velocity, _LOOK_AHEAD_S)
-        return can_stop(ahead, velocity) and can_stop(gentle_stop, scale(velocity, 0.2))
-
-    if safe(1.0):
-        return wanted
-    good, bad = 0.0, 1.0
-    for _ in range(9):
-        middle = (good + bad) / 2
-        good, bad = (middle, bad) if safe(middle) else (good, middle)
-    return scale(wanted, good)
+        speed_mps = min(norm(wanted), self._safe_mps + step_mps)
+        while speed_mps > 0 and not safe(speed_mps):
+            speed_mps, step_mps = speed_mps - step_mps, step_mps * _WIDER
+        self._safe_mps = speed_mps if speed_mps > 1e-6 else 0.0
+        return scale(direction, self._safe_mps)

@@ -8,7 +8,7 @@ from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.airspace.vectors import ZERO, Vec, add, dot, norm, scale, sub, unit
 from drone_mcp.planning.legs import faded_pace
 from drone_mcp.planning.reservation import Reservation
-from drone_mcp.planning.trajectory import Motion
+from drone_mcp.planning.trajectory import Motion, Piece
 from drone_mcp.safety.status import Event
 from drone_mcp.safety.traffic import Traffic
 from drone_mcp.safety.vehicle import Command, VehicleState
@@ -75,10 +75,9 @@ class Helm:
         """Where it should be now: on our stream, or else where it is."""
         if not self.steering:
             return Motion(self.position)
-        position, velocity, acceleration = self.command.motion
-        return Motion(
-            add(position, velocity, min(self.now_s - self._sent_s, 0.3)), velocity, acceleration
-        )
+        age_s, motion = min(self.now_s - self._sent_s, 0.3), self.command.motion
+        # With the acceleration, or a flood of new legs would each put off the braking.
+        return Piece(0.0, age_s, *motion).after(age_s) if age_s else motion
 
     @property
     def tracking_error_m(self) -> float:

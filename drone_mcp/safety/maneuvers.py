@@ -13,6 +13,7 @@ from drone_mcp.safety.pace import PacedClock
 
 Steps = Iterator[None]
 _STILL_MPS = 0.5
+_LEANS_S = 10.0
 
 
 def until(helm: Helm, done: Callable[[], bool], timeout_s: float = math.inf) -> Steps:
@@ -36,8 +37,12 @@ def come_to_rest(helm: Helm) -> Steps:
 
 def lift(helm: Helm, alt_m: float) -> Steps:
     """The autopilot's part of a take-off. A failure shows as the vehicle node's fault."""
-    helm.order("takeoff", at_height(helm.position, alt_m))
+    top = at_height(helm.position, alt_m)
+    helm.order("takeoff", top)
     yield from until(helm, lambda: helm.taken_up and helm.state.phase == "holding")
+    # Wind carries a vehicle off as it leaves the ground, until the autopilot has learnt to lean.
+    near_m = helm.limits.tolerance_m / 2
+    yield from until(helm, lambda: math.dist(helm.position, top) < near_m, _LEANS_S)
 
 
 def settle(helm: Helm, point: Vec, timeout_s: float = 4.0) -> Steps:

@@ -15,6 +15,7 @@ from drone_mcp.safety import maneuvers
 from drone_mcp.safety.helm import Helm
 from drone_mcp.safety.maneuvers import Steps
 from drone_mcp.safety.traffic import Obstacle
+from drone_mcp.safety.vehicle import LANDING_ROOM_M
 
 _SIDESTEP_MPS = 1.0
 _SIDESTEPS_M = (2.0, 3.5, 5.0, 7.0, 10.0, 14.0, 20.0, 30.0)
@@ -97,8 +98,8 @@ def _nearest_spot(helm: Helm, fence: Fence, obstacles: list[Obstacle]) -> Way | 
     here = helm.position
     in_place = Way(Trajectory([wait(here, 0.0)]), 0.0)
     inside = fence.admits(here, here)
-    # Outside the fence, or blind, straight down is all that is left.
-    allowed = not inside or not helm.located or fence.admits(here, at_height(here, 0.0), 0.5)
+    # Outside the fence, straight down is all that is left.
+    allowed = not inside or fence.admits(here, at_height(here, 0.0), LANDING_ROOM_M)
     if allowed and _is_free(helm, in_place, obstacles):
         return in_place
     if not helm.located:
@@ -140,7 +141,7 @@ def moves_inward(helm: Helm, fence: Fence, here: Vec, target: Vec) -> bool:
 
 def _way_home(helm: Helm, obstacles: list[Obstacle]) -> Way | None:
     here, limits, fence = helm.position, helm.limits, helm.fence
-    home = at_height(helm.vehicle.pad, here[2])
+    home = at_height(helm.vehicle.pad, max(here[2], limits.min_alt_m))
     column_allowed = fence.admits(home, helm.vehicle.pad, limits.tolerance_m)
     if not (helm.located and column_allowed and _column_is_free(helm, home, obstacles)):
         return None

@@ -10,6 +10,7 @@ import shapely
 from drone_mcp.airspace.site import Site
 from drone_mcp.airspace.vectors import Vec, add, at_height, norm
 from drone_mcp.airspace.zone import Zone
+from drone_mcp.planning.flight import HANDOVER_ALT_M
 from drone_mcp.planning.reservation import Reservation
 from drone_mcp.safety.status import VehicleStatus
 from drone_mcp.safety.vehicle import braking_point
@@ -18,6 +19,7 @@ LOST_S = 2.0
 # A vehicle that is cut off notices it this much later, and only then begins to stop.
 _UNAWARE_S = 2.0
 _UNKNOWN_CLAIM_M = 30.0
+_MOTION = ("east_m", "north_m", "alt_m", "east_mps", "north_mps", "up_mps")
 
 
 class Obstacle(NamedTuple):
@@ -35,15 +37,18 @@ class Traffic:
             v.name: VehicleStatus(v.name, east_m=v.pad[0], north_m=v.pad[1]) for v in site.vehicles
         }
         self._heard_s = dict.fromkeys(self._statuses, -math.inf)
+        self._ever_located = dict.fromkeys(self._statuses, False)
         self._claims: dict[str, tuple[str, int, Reservation]] = {}
 
     def update(self, now_s: float, status: VehicleStatus) -> None:
         known = self._statuses.get(status.id)
         if known is None:
             return
-        if math.isinf(status.link_age_s) and known.run_id:
-            # A node that has just restarted knows less of its vehicle than we still do.
-            status = replace(status, east_m=known.east_m, north_m=known.north_m, alt_m=known.alt_m)
+        placed = status.located or (known.located and known.run_id == status.run_id)
+        if not placed and self._ever_located[status.id]:
+            # A node that has restarted knows less of its vehicle than we still do.
+            status = replace(status, **{name: getattr(known, name) for name in _MOTION})
+        self._ever_located[status.id] |= status.located
         self._statuses[status.id], self._heard_s[status.id] = status, now_s
 
     def vouch_for(self, now_s: float, vehicles: Iterable[str]) -> None:
@@ -132,12 +137,14 @@ class Traffic:
 
     def lost_space(self, status: VehicleStatus) -> Reservation | None:
         """A vehicle lost in the air stops somewhere ahead, and lands there unable to look."""
-        if status.located or status.alt_m < 0.5:
+        if status.located or (status.alt_m < 0.5 and not status.armed):
             return None
         limits, velocity = self._limits, status.velocity
         rest = limits.stopping_point(add(status.position, velocity, _UNAWARE_S), velocity)
         track = shapely.LineString([status.position[:2], rest[:2]]).buffer(0.1, quad_segs=1)
-        curtain = Zone(status.id, "keep_in", track, ceiling_m=max(status.alt_m, rest[2]))
+        # The autopilot finishes a lift-off by itself.
+        top_m = max(status.alt_m, rest[2], HANDOVER_ALT_M)
+        curtain = Zone(status.id, "keep_in", track, ceiling_m=top_m)
         return Reservation(status.id, volume=curtain, radius_m=limits.tolerance(norm(velocity)))
 
     def _obstacles_of(self, status: VehicleStatus, now_s: float) -> Iterator[Obstacle]:
