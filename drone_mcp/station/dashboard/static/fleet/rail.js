@@ -38,7 +38,7 @@ function vehicleCard(vehicle) {
   const { id } = vehicle;
   const heard = vehicle.link_age_s != null;
   const linkAge = heard && vehicle.link_age_s + (isStale() ? (Date.now() - live.heardAt) / 1000 : 0);
-  const reading = (name, value, worrying) => h("div", { class: worrying && "worrying" }, h("dt", name), h("dd", value));
+  const reading = (name, value, worrying) => h("div", { class: worrying && "worrying" }, h("dt", name), h("dd", { title: value }, value));
   const stop = (label) =>
     button(label, () => stopVehicle(id, label), { "aria-label": `${label} ${id}` });
   const [tone, note] = condition(vehicle);

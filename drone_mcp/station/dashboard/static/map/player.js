@@ -50,6 +50,7 @@ export class Player {
       ...(envelope && { reserved: "Envelope" }),
       ...(wasFlown ? { planned: "Planned", flown: "Flown" } : !envelope && { flown: "Planned path" }),
       ...(findings.length && { finding: "Problem" }),
+      ...(traffic && !envelope && { reserved: "Reserved space" }),
       fence: "Fence",
     });
     this.#profile.show({ lines, to: duration, findings, ceiling: envelope?.ceiling_m });

@@ -1,6 +1,8 @@
 // Which part of the site a map shows, and the pointer, wheel and keys that change it.
 
 const LEAST_SPAN_M = 50;
+// The buttons, the inset and the legend lie in these, so that they hide no part of a flight.
+const MARGIN_PIXELS = { left: 50, right: 126, top: 60, bottom: 90 };
 const METRES_PER_PIXEL = [0.02, 500];
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
@@ -56,10 +58,14 @@ export class Viewport {
     if (!points.length || !this.width) return;
     const [west, east] = extent(points, 0);
     const [south, north] = extent(points, 1);
-    this.east = (west + east) / 2;
-    this.north = (south + north) / 2;
-    const needed = (span, pixels) => Math.max(span, LEAST_SPAN_M) / Math.max(pixels - 150, pixels / 2);
-    this.metresPerPixel = Math.max(needed(east - west, this.width), needed(north - south, this.height));
+    const { left, right, top, bottom } = MARGIN_PIXELS;
+    const needed = (span, pixels, margins) => Math.max(span, LEAST_SPAN_M) / Math.max(pixels - margins, pixels / 3);
+    this.metresPerPixel = Math.max(
+      needed(east - west, this.width, left + right),
+      needed(north - south, this.height, top + bottom),
+    );
+    this.east = (west + east + (right - left) * this.metresPerPixel) / 2;
+    this.north = (south + north + (top - bottom) * this.metresPerPixel) / 2;
     this.#changed();
   }
 

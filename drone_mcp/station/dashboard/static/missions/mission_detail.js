@@ -47,7 +47,8 @@ const summary = ({ closest_approach: closest, ...mission }) =>
       "Approved by": mission.approved_by,
       "Dispatched by": mission.dispatched_by,
       "Furthest off path": metres(mission.max_tracking_error_m),
-      "Closest pair": closest && `${metres(closest.distance_m)}, ${closest.vehicles.join(" and ")}`,
+      "Closest pair": closest && metres(closest.distance_m),
+      Between: closest?.vehicles.join(", "),
     }),
   ]);
 

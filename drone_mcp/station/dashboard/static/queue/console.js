@@ -32,6 +32,9 @@ export function followEvents(signal, filter, received) {
   connect();
 }
 
+// Arguments and results are long, and would bury what the model says. A press unfolds one.
+const toolUse = (text) => h("details", { class: "tool" }, h("summary", h("bdi", text)));
+
 export class ConsoleLog {
   #following = true;
 
@@ -52,7 +55,7 @@ export class ConsoleLog {
       h("div", { class: "line", "data-family": family, "data-failure": failure }, [
         h("time", timeOfDay(event.time)),
         h("span", { class: "type" }, event.type),
-        h("bdi", { class: family === "model" && "authored" }, event.text),
+        kind.startsWith("tool_") ? toolUse(event.text) : h("bdi", { class: family === "model" && "authored" }, event.text),
       ]),
     );
     if (this.element.children.length > KEPT_LINES) this.element.firstChild.remove();
