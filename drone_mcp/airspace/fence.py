@@ -20,6 +20,7 @@ _WORLD = shapely.box(-1e8, -1e8, 1e8, 1e8)
 _FAR_M = 1e7
 # Lets a path lie exactly at its margin, whatever the rounding.
 _SLACK_M = 1e-9
+_CELL_M, _REMEMBERED_CELLS = 3.0, 4096
 
 
 class Slab:
@@ -30,23 +31,50 @@ class Slab:
         self._closed = allowed.is_empty
         self._edge = allowed if self._closed else allowed.boundary
         shapely.prepare([self.allowed, self._edge])
+        self._room_m: dict[tuple[float, float], float | None] = {}
 
     def admits(self, a: Vec, b: Vec, margin_m: float) -> bool:
-        part = _between_heights(a, b, self.low_m - margin_m, self.high_m + margin_m)
-        if part is None:
+        low_m, high_m = self.low_m - margin_m, self.high_m + margin_m
+        if (a[2] < low_m and b[2] < low_m) or (a[2] > high_m and b[2] > high_m):
             return True
-        start, end = part
-        if self._closed or not shapely.contains_xy(self.allowed, start[0], start[1]):
+        if self._closed:
+            return False
+        if self._in_known_room(a, b, margin_m):
+            return True
+        start, end = _between_heights(a, b, low_m, high_m)
+        if not shapely.contains_xy(self.allowed, start[0], start[1]):
             return False
         return not shapely.dwithin(self._edge, _ground_track(start, end), margin_m)
 
-    def clearance(self, point: Vec) -> float:
-        above_or_below_m = max(self.low_m - point[2], point[2] - self.high_m, 0.0)
-        if self._closed or not shapely.contains_xy(self.allowed, point[0], point[1]):
-            return above_or_below_m
+    def above_or_below(self, point: Vec) -> float:
+        return max(self.low_m - point[2], point[2] - self.high_m, 0.0)
+
+    def beside(self, east_m: float, north_m: float) -> float:
+        """How far the edge is over the ground; 0 outside."""
+        if self._closed or not shapely.contains_xy(self.allowed, east_m, north_m):
+            return 0.0
         # Unlike distance, shortest_line uses the prepared edge's index.
-        beside_m = shapely.shortest_line(self._edge, _ground_track(point, point)).length
-        return max(above_or_below_m, beside_m)
+        return float(shapely.shortest_line(self._edge, shapely.points((east_m, north_m))).length)
+
+    def _in_known_room(self, a: Vec, b: Vec, margin_m: float) -> bool:
+        """A stream of setpoints asks about the same places, so their free circles are kept."""
+        east_m = ((a[0] + b[0]) / 2 // _CELL_M + 0.5) * _CELL_M
+        north_m = ((a[1] + b[1]) / 2 // _CELL_M + 0.5) * _CELL_M
+        cell = east_m, north_m
+        room_m = self._room_m.get(cell)
+        if room_m is None:
+            if cell not in self._room_m:
+                # A place that is asked about only once is not worth measuring.
+                if len(self._room_m) >= _REMEMBERED_CELLS:
+                    self._room_m.clear()
+                self._room_m[cell] = None
+                return False
+            room_m = self._room_m[cell] = self.beside(east_m, north_m)
+        reach_m = room_m - margin_m - _SLACK_M
+        return (
+            math.hypot(a[0] - east_m, a[1] - north_m) < reach_m
+            and math.hypot(b[0] - east_m, b[1] - north_m) < reach_m
+        )
 
 
 class Fence:
@@ -58,7 +86,6 @@ class Fence:
 
     def __init__(self, zones: Iterable[Zone] = ()) -> None:
         self.zones = tuple(zones)
-        self._free_ball: tuple[Vec, float] = ((0.0, 0.0, 0.0), -math.inf)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Prepared geometries lose their index in a pickle, so they are built afresh.
@@ -96,26 +123,24 @@ class Fence:
 
     def admits(self, a: Vec, b: Vec, margin_m: float = 0.0) -> bool:
         """Whether the whole segment from a to b stays margin_m inside."""
-        # A stream of setpoints mostly stays in the free space around an earlier one.
-        centre, radius_m = self._free_ball
-        reach_m = radius_m - margin_m
-        if math.dist(a, centre) < reach_m and math.dist(b, centre) < reach_m:
-            return True
         # This also turns away NaN, and numbers that would overflow in the geometry.
-        if not all(abs(x) < _FAR_M for x in (*a, *b, margin_m)):
+        if not math.hypot(*a, *b, margin_m) < _FAR_M:
             return False
         margin_m = max(margin_m - _SLACK_M, 0.0)
-        if not all(slab.admits(a, b, margin_m) for slab in self.slabs):
-            return False
-        if not math.dist(a, centre) < radius_m / 2:
-            self._free_ball = a, self.clearance(a)
+        for slab in self.slabs:  # noqa: SIM110 (every setpoint comes by here, and all() is slower)
+            if not slab.admits(a, b, margin_m):
+                return False
         return True
 
     def clearance(self, point: Vec) -> float:
         """The distance to the nearest forbidden space: 0 outside, infinite without zones."""
         if not all(abs(x) < _FAR_M for x in point):
             return 0.0
-        least_m = min(slab.clearance(point) for slab in self.slabs)
+        least_m = math.inf
+        for slab in sorted(self.slabs, key=lambda slab: slab.above_or_below(point)):
+            vertical_m = slab.above_or_below(point)
+            if vertical_m < least_m:
+                least_m = min(least_m, max(vertical_m, slab.beside(point[0], point[1])))
         return least_m if least_m < _FAR_M else math.inf
 
     def path_clearance(self, a: Vec, b: Vec) -> float:
@@ -144,9 +169,9 @@ class Fence:
         crosses = not self.admits(a, b)
         margin_m = 0.0 if crosses else margin_m
         point = self.first_breach(a, b, margin_m) or a
-        for zones in self._groups:
-            if Fence(zones).clearance(point) <= margin_m + 1e-3:
-                zone = zones[0]
+        for part in self._parts:
+            if part.clearance(point) <= margin_m + 1e-3:
+                zone = part.zones[0]
                 name = f"{zone.kind.replace('_', '-')} zone '{zone.union or zone.name}'"
                 if zone.kind == "keep_in" and point[2] + margin_m + 1e-3 >= zone.heights[1]:
                     name += f" (ceiling {zone.ceiling_m:g} m)"
@@ -164,6 +189,10 @@ class Fence:
             groups.setdefault(united or index, []).append(zone)
         return list(groups.values())
 
+    @cached_property
+    def _parts(self) -> list["Fence"]:
+        return [Fence(zones) for zones in self._groups]
+
     def _allowed_in(self, low_m: float, high_m: float) -> BaseGeometry:
         keep_in: list[BaseGeometry] = [_WORLD]
         keep_out: list[BaseGeometry] = []
@@ -176,18 +205,16 @@ class Fence:
         return shapely.MultiPolygon([part for part in parts if part.area > 0])
 
 
-def _between_heights(a: Vec, b: Vec, low_m: float, high_m: float) -> tuple[Vec, Vec] | None:
+def _between_heights(a: Vec, b: Vec, low_m: float, high_m: float) -> tuple[Vec, Vec]:
     if a[2] > b[2]:
         a, b = b, a
-    if b[2] < low_m or a[2] > high_m:
-        return None
     leg = sub(b, a)
     start = add(a, leg, (low_m - a[2]) / leg[2]) if a[2] < low_m else a
     end = add(a, leg, (high_m - a[2]) / leg[2]) if b[2] > high_m else b
     return start, end
 
 
-def _ground_track(a: Vec, b: Vec) -> BaseGeometry:
+def _ground_track(a: Vec, b: Vec) -> Any:
     if a[0] == b[0] and a[1] == b[1]:
-        return shapely.Point(a[0], a[1])
-    return shapely.LineString((a[:2], b[:2]))
+        return shapely.points(a[:2])
+    return shapely.linestrings((a[:2], b[:2]))
