@@ -23,7 +23,9 @@ SOURCE = "/drone1/autonomy"
 
 def documented_commands():
     """{(source, name): (type, tier)} from the manual's table."""
-    rows = re.findall(r"^\| `(\S+)` \| `(\S+)` \| (\w+) \| ([a-z, ]+) \|", MANUAL.read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(\S+)` \| `(\S+)` \| (\w+) \| ([a-z, ]+) \|", MANUAL.read_text(), re.MULTILINE
+    )
     return {
         (source, name): (kind, tier)
         for name, kind, tier, sources in rows

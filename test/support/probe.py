@@ -76,30 +76,42 @@ class Probe:
 
 
 @contextmanager
-def probing(stack):
+def ros_node(domain, name):
+    """A node in a context of its own, and a function that spins it for so many seconds."""
     context = rclpy.Context()
-    rclpy.init(
-        context=context, domain_id=stack.domain, signal_handler_options=SignalHandlerOptions.NO
-    )
-    node = rclpy.create_node("probe", context=context)
-    probe = Probe(node, [vehicle["id"] for vehicle in stack.get("/api/swarm")["vehicles"]])
-    executor, finished = make_executor(context), threading.Event()
+    rclpy.init(context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
+    node, executor = rclpy.create_node(name, context=context), make_executor(context)
     executor.add_node(node)
+    try:
+        yield node, lambda duration_s: executor.spin_until_future_complete(Future(), duration_s)
+    finally:
+        executor.shutdown()
+        node.destroy_node()
+        context.shutdown()
+
+
+@contextmanager
+def in_background(spin_for):
+    finished = threading.Event()
 
     def spin():
-        never = Future()
         while not finished.is_set():
-            executor.spin_until_future_complete(never, 0.1)
+            spin_for(0.1)
 
     thread = threading.Thread(target=spin)
     thread.start()
     try:
-        wait_for(lambda: len(probe.latest) == len(probe.tracks), "the simulator's truth")
-        wait_for(lambda: node.count_publishers("fleet/events"), "the safety node")
-        yield probe
+        yield
     finally:
         finished.set()
         thread.join()
-        executor.shutdown()
-        node.destroy_node()
-        context.shutdown()
+
+
+@contextmanager
+def probing(stack):
+    with ros_node(stack.domain, "probe") as (node, spin_for):
+        probe = Probe(node, [vehicle["id"] for vehicle in stack.get("/api/swarm")["vehicles"]])
+        with in_background(spin_for):
+            wait_for(lambda: len(probe.latest) == len(probe.tracks), "the simulator's truth")
+            wait_for(lambda: node.count_publishers("fleet/events"), "the safety node")
+            yield probe

@@ -171,8 +171,11 @@ class Stack(Clients):
         os.kill(self.pid(node), signal.SIGKILL)
         wait_for(lambda: not is_alive(self.pid(node)), f"the {node} node to die")
 
-    def restart(self, node):
+    def restart(self, node, script=None):
+        """A `script` runs in the node's place, with the same parameters."""
         argv = self._nodes[node][1]
+        if script:
+            argv = [sys.executable, str(script), *argv[argv.index("--ros-args") :]]
         with self.log.open("a") as log:
             self.restarted.append(subprocess.Popen(argv, env=self.env, stdout=log, stderr=log))
         self._nodes[node] = self.restarted[-1].pid, argv
