@@ -1,5 +1,7 @@
 """A benchmark's result, and how it is shown."""
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 
@@ -21,3 +23,13 @@ class Row:
             "target": self.target and f"{self.target}: {verdict}",
         }
         return "\n".join([self.name, *(f"  {k:<9}{text}" for k, text in lines.items() if text)])
+
+
+def percentile(rank: float) -> Callable[[Sequence[float]], float]:
+    return lambda values: sorted(values)[math.ceil(rank / 100 * len(values)) - 1]
+
+
+def ratio_row(name: str, taken_s: float, baseline_s: float, baseline: str, limit: float) -> Row:
+    ratio = taken_s / baseline_s
+    figure, against = f"{1e3 * taken_s:.3f} ms", f"{1e3 * baseline_s:.3f} ms for {baseline}"
+    return Row(name, figure, against, ratio, f"at most {limit:g} times", ratio <= limit)
