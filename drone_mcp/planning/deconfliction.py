@@ -50,7 +50,7 @@ def deconflict(sorties: Sequence[Sortie], limits: Limits) -> Encounters:
     findings = _Findings(table, [sortie.flight.vehicle for sortie in sorties])
     for rows, window, start_s, end_s in _portions(table, len(sorties)):
         for first, second in _near_pairs(
-            table.take(rows, 0), window, start_s, end_s, findings.closest_m
+            _taken(table, rows), window, start_s, end_s, findings.closest_m
         ):
             findings.measure(rows[first], rows[second])
             if len(findings.conflicts) > MAX_CONFLICTS:
@@ -79,7 +79,7 @@ class _Findings:
 
     def measure(self, rows: Indices, others: Indices) -> None:
         rows, others = np.minimum(rows, others), np.maximum(rows, others)
-        first, second = self._table.take(rows, 0), self._table.take(others, 0)
+        first, second = _taken(self._table, rows), _taken(self._table, others)
         gaps = gaps_below(first, second, np.full(len(rows), self.closest_m), np.zeros(len(rows)))
         if len(gaps.which):
             # Rounding lets the earliest of equal distances win.
@@ -149,8 +149,6 @@ def _near_pairs(
     rows: Floats, window: Indices, start_s: Floats, end_s: Floats, within_m: float
 ) -> Iterator[tuple[Indices, Indices]]:
     """Every two rows of different vehicles whose boxes overlap in space and time."""
-    # With one field after another in memory, the arithmetic runs several times as fast.
-    rows = np.asfortranarray(rows)
     a, b = position_at(rows, start_s).T, position_at(rows, end_s).T
     low, high = np.minimum(a, b), np.maximum(a, b)
     top = rows[:, COLUMN_TOP]
@@ -185,6 +183,11 @@ def _near_pairs(
             keep = np.flatnonzero((begin[i] < end[j]) & (begin[j] < end[i]))
         if len(keep):
             yield box[i[keep]], box[j[keep]]
+
+
+def _taken(table: Floats, rows: Indices) -> Floats:
+    """With one field after another in memory, the arithmetic runs several times as fast."""
+    return np.asfortranarray(table.take(rows, 0))
 
 
 def _spread(counts: Indices) -> tuple[Indices, Indices]:

@@ -1,5 +1,6 @@
 """A straight leg from rest to rest, slowed wherever the fence is near."""
 
+import itertools
 import math
 
 from drone_mcp.airspace.fence import Fence
@@ -86,7 +87,7 @@ def _profile(start: Vec, direction: Vec, stretches: list[Stretch], rate: float) 
     for length_m, speed in stretches:
         same = bool(merged) and merged[-1][1] == speed
         merged.append((length_m + (merged.pop()[0] if same else 0.0), speed))
-    joints = [0.0, *(min(x[1], y[1]) for x, y in zip(merged, merged[1:], strict=False)), 0.0]
+    joints = [0.0, *(min(x[1], y[1]) for x, y in itertools.pairwise(merged)), 0.0]
     for i, (length_m, _) in enumerate(merged):
         joints[i + 1] = min(joints[i + 1], math.sqrt(joints[i] ** 2 + 2 * rate * length_m))
     for i, (length_m, _) in reversed(list(enumerate(merged))):

@@ -145,16 +145,16 @@ def _minima(p: Floats, v: Floats, a: Floats, span: Floats) -> Floats:
     times[:, 0] = np.clip(-c0 / np.maximum(_dot(v, v), 1e-30), 0.0, span)
     if not len(curved := np.flatnonzero(c3 > 1e-30)):
         return times
-    c0, c1, c2, c3, span = (x[curved, None] for x in (c0, c1, c2, c3, span))
+    c0, c1, c2, c3, span = (x[curved] for x in (c0, c1, c2, c3, span))
     root = np.sqrt(np.maximum(c2**2 - 3 * c3 * c1, 0.0))
-    turns = np.clip((-c2 + root * [-1.0, 1.0]) / (3 * c3), 0.0, span)
-    low = np.hstack([0 * span, turns])
-    width = np.hstack([turns, span]) - low
+    turns = np.clip((-c2 + root * [[-1.0], [1.0]]) / (3 * c3), 0.0, span)
+    low = np.vstack([0 * span, turns])
+    width = np.vstack([turns, span]) - low
     for _ in range(_HALVINGS):
         width /= 2
         middle = low + width
-        low = np.where(c0 + middle * (c1 + middle * (c2 + middle * c3)) < 0, middle, low)
-    times[curved] = low
+        low += width * (c0 + middle * (c1 + middle * (c2 + middle * c3)) < 0)
+    times[curved] = low.T
     return times
 
 
@@ -162,7 +162,7 @@ def _as_columns(rows: Floats) -> Floats:
     """A column stands still at half its height; the slack covers the rest of it."""
     if not len(tall := np.flatnonzero(rows[:, COLUMN_TOP] > 0)):
         return rows
-    rows = rows.copy()
+    rows = rows.copy(order="K")
     rows[tall, ALT] = rows[tall, COLUMN_TOP] / 2
     rows[tall, VELOCITY] = rows[tall, ACCELERATION] = 0.0
     return rows
