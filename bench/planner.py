@@ -3,6 +3,7 @@
 import gc
 import math
 import random
+import statistics
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from report import Row
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.zone import Zone
@@ -25,7 +27,7 @@ PAD_SPACING_M = 60.0
 # Each vehicle roams this far from its pad, so its air overlaps that of eight neighbours.
 ROAM_M = 45.0
 SAMPLE_S = 0.1
-SLICE_SAMPLES = 400
+SAMPLES_AT_ONCE = 1_000
 
 
 def scenario(count: int) -> tuple[dict[str, Any], World]:
@@ -51,15 +53,11 @@ def scenario(count: int) -> tuple[dict[str, Any], World]:
     return {"kind": "route", "flights": flights}, World.offline(fence=Fence([field]))
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
-    """The least of several runs, since a busy machine only ever adds."""
-    taken = []
-    for _ in range(repeats):
-        gc.collect()
-        started = time.process_time()
-        work()
-        taken.append(time.process_time() - started)
-    return min(taken)
+def cpu_seconds(work: Callable[[], object]) -> float:
+    gc.collect()
+    started = time.process_time()
+    work()
+    return time.process_time() - started
 
 
 def peak_bytes(work: Callable[[], object]) -> int:
@@ -96,72 +94,62 @@ def all_pairs(states: np.ndarray) -> set[tuple[int, int]]:
     return found
 
 
-def row(name: str, figure: str, baseline: str, ratio: float, target: str) -> dict[str, Any]:
-    return {"name": name, "figure": figure, "baseline": baseline, "ratio": ratio, "target": target}
-
-
-def deconfliction_row(count: int, whole: bool) -> dict[str, Any]:
+def deconfliction_row(count: int) -> Row:
     body, world = scenario(count)
     sorties = fly_together(itineraries_of(parse_mission(body), world), world, ())
-    exact_s = cpu_seconds(lambda: deconflict(sorties, world.limits), repeats=5)
     encounters = deconflict(sorties, world.limits)
     found = {tuple(int(name[1:]) for name in c.vehicles) for c in encounters.conflicts}
 
+    # In turns, so that both meet the same load. Taking the samples is not charged to the baseline.
     times = np.arange(0, max(s.flight.trajectory.duration_s for s in sorties), SAMPLE_S)
-    taken = times if whole else times[:: len(times) // SLICE_SAMPLES]
-    states, seen = sample(sorties, world, taken), set()
-    sampled_s = cpu_seconds(lambda: seen.update(all_pairs(states)), 1) * len(times) / len(taken)
-    if not encounters.complete or seen - found:
-        raise AssertionError(f"Deconfliction missed {len(seen - found)} conflicts.")
-    return row(
-        f"deconfliction, {count:,} vehicles of {WAYPOINTS} waypoints",
-        f"{exact_s:.2f} s, {len(found):,} conflicts, none of {len(seen):,} sampled ones missed",
-        f"{sampled_s:.0f} s for all pairs at 10 Hz ({len(taken):,} of {len(times):,} samples run)",
+    seen: set[tuple[int, int]] = set()
+    exact, sampled = [], []
+    for some in np.array_split(times, math.ceil(len(times) / SAMPLES_AT_ONCE)):
+        states = sample(sorties, world, some)
+        sampled.append(cpu_seconds(lambda states=states: seen.update(all_pairs(states))))
+        exact.append(cpu_seconds(lambda: deconflict(sorties, world.limits)))
+    exact_s, sampled_s, missed = statistics.median(exact), sum(sampled), len(seen - found)
+    return Row(
+        f"deconfliction of {count:,} vehicles with {WAYPOINTS} waypoints each",
+        f"{exact_s:.2f} s, {len(found):,} conflicts, {missed} of the baseline's missed",
+        f"{sampled_s:.1f} s, {len(seen):,} conflicts: all pairs at {len(times):,} samples (10 Hz)",
         sampled_s / exact_s,
-        "at least 100 times faster",
+        "at least 100 times faster, and nothing missed",
+        met=sampled_s >= 100 * exact_s and encounters.complete and not missed,
     )
 
 
-def preview_rows(few: int, many: int) -> list[dict[str, Any]]:
+def preview_rows(few: int, many: int) -> list[Row]:
     def preview(count: int) -> Callable[[], object]:
         body, world = scenario(count)
         return lambda: make_plan(parse_mission(body), world).preview.model_dump_json()
 
+    def row(what: str, small: float, large: float, unit: str) -> Row:
+        return Row(
+            f"the whole preview of {many:,} vehicles: {what}",
+            f"{large:.3g} {unit}",
+            f"{small:.3g} {unit} for {few} vehicles at the same density",
+            large / small,
+            "at most 12 times",
+            met=large <= 12 * small,
+        )
+
     small, large = preview(few), preview(many)
-    # In turns, and with equal work in each, so that both meet the same load on the machine.
-    runs = many // few
+    # In turns, and with equal work in each, so that both meet the same load.
     turns = [
-        (cpu_seconds(lambda: all(small() for _ in range(runs)), 1) / runs, cpu_seconds(large, 1))
+        (statistics.mean(cpu_seconds(small) for _ in range(many // few)), cpu_seconds(large))
         for _ in range(3)
     ]
-    small_s, large_s = map(min, zip(*turns, strict=True))
-    small_mb, large_mb = peak_bytes(small) / 1e6, peak_bytes(large) / 1e6
-    name, base, target = f"whole preview, {many:,} vehicles", f"for {few}", "at most 12 times"
+    small_s, large_s = map(statistics.median, zip(*turns, strict=True))
     return [
-        row(
-            f"{name}: time",
-            f"{large_s:.2f} s",
-            f"{small_s:.2f} s {base}",
-            large_s / small_s,
-            target,
-        ),
-        row(
-            f"{name}: memory",
-            f"{large_mb:.0f} MB",
-            f"{small_mb:.0f} MB {base}",
-            large_mb / small_mb,
-            target,
-        ),
+        row("time", small_s, large_s, "s"),
+        row("peak memory", peak_bytes(small) / 1e6, peak_bytes(large) / 1e6, "MB"),
     ]
 
 
-def rows(whole: bool = False) -> list[dict[str, Any]]:
-    """With `whole`, the baseline runs every sample instead of an even slice of them."""
-    return [deconfliction_row(1_000, whole), *preview_rows(100, 1_000)]
+def rows() -> list[Row]:
+    return [deconfliction_row(1_000), *preview_rows(100, 1_000)]
 
 
 if __name__ == "__main__":
-    import sys
-
-    for found in rows(whole="--whole" in sys.argv):
-        print("{name}: {figure}; baseline {baseline}; ratio {ratio:.1f} ({target})".format(**found))
+    print(*rows(), sep="\n")
