@@ -8,10 +8,10 @@ from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.vectors import add, norm, segment_distance, sub
 from drone_mcp.planning.legs import safe_leg
 from drone_mcp.planning.trajectory import Trajectory
-from support.rig import keep_out
+from support.rig import barn
 
 SITE = default_site()
-FENCE = Fence([*SITE.fence.zones, keep_out(20, 20, 60, 60, ceiling_m=30)])
+FENCE = Fence([*SITE.fence.zones, barn(20, 20, 60, 60, ceiling_m=30)])
 
 
 def test_every_moment_of_a_leg_keeps_the_limits_and_can_stop_inside():

@@ -2,7 +2,8 @@ import math
 
 import pytest
 
-from support.rig import Field, envelope, keep_out
+from drone_mcp.airspace.fence import Fence
+from support.rig import Field, barn, envelope
 
 
 def test_nothing_flies_without_a_clearance(autopilot):
@@ -48,7 +49,7 @@ def test_goto_answers_with_distance_and_eta_and_arrives_then(autopilot):
     ],
 )
 def test_a_refused_goto_moves_nothing(target, more, code):
-    field = Field(zones=[keep_out(-16, 14, -14, 16)])
+    field = Field(zones=[barn(-16, 14, -14, 16)])
     field.hover_in_envelope()
     assert field.goto(*target, **more).code == code
     field.run(5)
@@ -68,7 +69,7 @@ def test_takeoff_is_checked_too():
 def test_a_new_goto_replaces_the_last_at_full_speed(autopilot):
     field = Field(autopilot)
     field.hover_in_envelope()
-    field.goto(0, 58, 10)
+    field.goto(0, 54, 10)
     field.wait(lambda: field.speed() > 4.8)
     assert field.goto(-38, -8, 18).accepted
     field.wait_activity("holding")
@@ -99,3 +100,34 @@ def test_a_stop_ends_the_envelope():
     field.hover_in_envelope()
     field.stop("hold")
     assert field.goto(0, 10, 10).code == "no_clearance"
+
+
+def test_a_flood_of_gotos_between_ticks_does_not_put_off_the_braking():
+    field = Field()
+    field.hover_in_envelope()
+    field.goto(0, 54, 10)
+    field.wait(lambda: field.speed() > 4.8)
+    gate, at_m = field["drone1"].gate, field.truth()[1]
+
+    def flood():
+        for delay_s in (0.015, 0.03, 0.045):
+            assert gate.goto(field.now_s + delay_s, "agent", "agent", (0, 0, 10)).accepted
+
+    field.run(6, flood)
+    assert field.farthest_north() - at_m < 8
+
+
+def test_an_expired_envelope_takes_no_mode_and_lands_by_the_new_fence():
+    field = Field(zones=[barn(-4, 16, 4, 24, ceiling_m=5)])
+    field.hover_in_envelope(source="autonomy", duration_s=35, box=(-40, -10, 40, 60))
+    field.goto(0, 20, 10, source="autonomy")
+    field.wait_activity("landing")
+    assert (
+        field["drone1"].gate.set_mode(field.now_s, "autonomy", "GUIDED").code == "clearance_expired"
+    )
+    field.wait(lambda: field["drone1"].guard.helm.steering)
+    east_m, north_m, _ = field.traffic.claims(field.now_s)[0].path[-1]
+    shed = barn(east_m - 3, north_m - 3, east_m + 3, north_m + 3, ceiling_m=5)
+    field.set_fence(Fence([*field.fence.zones, shed]))
+    assert field.wait_outcomes() == ["completed"]
+    assert min(map(field.fence.clearance, field.tracks["drone1"])) > 0

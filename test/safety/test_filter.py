@@ -9,7 +9,7 @@ from drone_mcp.airspace.site import DEFAULT_ORIGIN
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety.targets import RawSetpoint, Target, global_target, local_target
 from drone_mcp.safety.vehicle import VehicleState
-from support.rig import Field, envelope, keep_out
+from support.rig import Field, barn, envelope
 
 FENCE_ONLY = Sources(autonomy=AutonomySource(fence_only=True))
 STATE = VehicleState(local_origin=(10, 20, 1), yaw_rad=math.pi / 2)
@@ -87,7 +87,7 @@ def test_a_velocity_ends_when_its_stream_does(autopilot):
 
 
 def test_a_position_behind_a_zone_is_refused_and_not_moved(autopilot):
-    field = up_on_the_fence_alone(autopilot, zones=[keep_out(-5, 20, 5, 30)])
+    field = up_on_the_fence_alone(autopilot, zones=[barn(-5, 20, 5, 30)])
     assert stream(field, Target(position=(0, 50, 10)), 10) == {"fence"}
     assert math.dist(field.truth(), (0, 0, 10)) < 1.2
     assert stream(field, Target(position=(-30, 50, 15)), 30) == set()
@@ -137,3 +137,19 @@ def test_a_source_below_the_flight_tier_can_only_stop():
         field.fly(envelope())
     assert refused.value.code == "tier"
     assert field.stop("land", source="agent").accepted
+
+
+@pytest.mark.parametrize("offset_m", [0, 3])
+def test_two_on_the_fence_alone_stop_apart_from_head_on_at_full_speed(autopilot, offset_m):
+    field = up_on_the_fence_alone(autopilot, 2)
+    for name, east_m, north_m in (("drone1", -140, 0), ("drone2", 140, offset_m)):
+        assert field[name].gate.goto(field.now_s, "autonomy", "", (east_m, north_m, 10), 5).accepted
+    field.wait_activity("holding")
+    closing_mps = 0
+    for _ in range(300):
+        stream(field, Target(velocity=(10, 0, 0)), 0.05)
+        stream(field, Target(velocity=(-10, 0, 0)), 0.05, "drone2")
+        closing_mps = max(closing_mps, field.speed() + field.speed("drone2"))
+    assert closing_mps > 17
+    assert field.least_separation() > 3
+    assert math.dist(field.truth(), field.truth("drone2")) < 20

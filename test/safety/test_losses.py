@@ -4,7 +4,8 @@ import math
 
 import pytest
 
-from support.rig import Field, leg, route
+from support.missions import route
+from support.rig import Field, barn, leg
 
 
 def kill(field, node):
@@ -141,15 +142,65 @@ def test_unknown_counts_as_airborne(autopilot):
     assert field.stop("land").code == "unreachable"
 
 
-def test_a_vehicle_gets_out_from_under_a_lost_one(autopilot):
+def stacked(autopilot):
     field = Field(autopilot, 2)
-    upper, lower = (
-        leg("drone1", (5, 40, 20, 200), (0, 60, 20)),
-        leg("drone2", (5, 40, 8, 200), (10, 60, 8)),
-    )
-    field.fly(route(upper, lower))
+    upper = leg("drone1", (5, 40, 20, 200), (0, 60, 20))
+    field.fly(route(upper, leg("drone2", (5, 40, 8, 200), (10, 60, 8))))
     field.wait(lambda: all(math.dist(field.truth(n)[:2], (5, 40)) < 1 for n in field.units))
     field.run(5)
+    return field
+
+
+def test_a_vehicle_gets_out_from_under_a_lost_one(autopilot):
+    field = stacked(autopilot)
     kill(field, "safety")
     field.wait(lambda: not field.armed("drone1") and not field.armed("drone2"))
     assert field.least_separation() > 2
+
+
+def test_with_every_safety_node_dead_a_stack_does_not_land_on_itself():
+    field = stacked("ardupilot")
+    for unit in field.units.values():
+        unit.dead.add("safety")
+    field.run(100)
+    assert (field.truth("drone1")[2] > 19, field.truth("drone2")[2]) == (True, 0)
+    for unit in field.units.values():
+        unit.restart("safety")
+    field.wait(lambda: not field.armed("drone1"))
+    assert field.least_separation() > 2
+
+
+@pytest.mark.parametrize("loss", ["safety", "telemetry_frozen"])
+def test_a_blind_vehicle_does_not_land_on_a_building(loss):
+    field = Field(zones=[barn(-10, 10, 10, 30, ceiling_m=5)])
+    field.fly(route(leg("drone1", (0, 20, 10, 200), (0, 0, 10))))
+    field.wait(lambda: field.truth()[1] > 19.5)
+    kill(field, loss) if loss == "safety" else field.inject(loss)
+    field.run(90)
+    assert field.truth()[2] > 9
+
+
+def test_a_vehicle_lost_as_it_lifts_off_reserves_the_air_that_it_climbs_into():
+    field = Field()
+    field.fly(route(leg("drone1", (0, 40, 10))))
+    field.wait(lambda: field.truth()[2] > 0.05)
+    field.inject("link_lost")
+    field.run(8)
+    assert field.truth()[2] > 2.5
+    assert any(
+        s.distance(field.truth(), field.truth()) < 0.5 for s in field.traffic.claims(field.now_s)
+    )
+
+
+@pytest.mark.parametrize("nodes", [["vehicle"], ["safety"], ["vehicle", "safety"]])
+def test_a_restart_without_a_fix_does_not_put_a_vehicle_back_on_its_pad(nodes):
+    field = Field()
+    field.cruise(speed=2)
+    field.inject("fix_lost")
+    field.run(0.5)
+    for node in nodes:
+        field["drone1"].restart(node)
+    field.run(3)
+    status = field.status("drone1")
+    assert not status.located
+    assert math.dist(status.position, field.truth()) < 5

@@ -4,7 +4,8 @@ import pytest
 
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.policy import MonitorPolicy
-from support.rig import Field, leg, route
+from support.missions import route
+from support.rig import Field, leg
 
 
 @pytest.mark.parametrize(

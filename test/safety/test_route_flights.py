@@ -7,7 +7,8 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety.runner import Setpoint
 from drone_mcp.sim.vehicle import Conditions
-from support.rig import Field, keep_out, leg, route
+from support.missions import route
+from support.rig import Field, barn, leg
 
 
 @pytest.mark.parametrize("speed", [2, 5, 10])
@@ -128,7 +129,7 @@ def test_a_flood_of_small_steps_cannot_speed_a_mission_up():
 
 def test_the_safety_node_checks_the_whole_path_itself():
     plan = Field().plan(route(leg("drone1", (0, 100, 10))))
-    fenced = Field(zones=[keep_out(-1, 49, 1, 50)])
+    fenced = Field(zones=[barn(-1, 49, 1, 50)])
     with pytest.raises(Refusal, match="enters the keep-out zone 'barn'"):
         fenced.dispatch(plan)
 
@@ -165,17 +166,17 @@ def test_an_exception_in_a_check_is_a_refusal():
 def test_a_new_zone_on_the_path_stops_the_flight_and_one_beside_it_does_not(autopilot):
     field = Field(autopilot)
     field.cruise()
-    field.set_fence(Fence([*field.fence.zones, keep_out(50, 90, 60, 100)]))
+    field.set_fence(Fence([*field.fence.zones, barn(50, 90, 60, 100)]))
     field.run(1)
     assert field.status("drone1").cleared
-    field.set_fence(Fence([*field.fence.zones, keep_out(-5, 90, 5, 100)]))
+    field.set_fence(Fence([*field.fence.zones, barn(-5, 90, 5, 100)]))
     field.run(20)
     assert field.findings() == ["fence_changed"]
     assert field.farthest_north() < 60
 
 
 def test_a_wider_fence_counts_only_after_landing():
-    field = Field(zones=[keep_out(-30, 20, -20, 30)])
+    field = Field(zones=[barn(-30, 20, -20, 30)])
     field.hover_in_envelope()
     field.set_fence(Fence(field.fence.zones[:1]))
     assert field.goto(-25, 25, 10).code == "fence"
@@ -187,7 +188,19 @@ def test_a_wider_fence_counts_only_after_landing():
 
 @pytest.mark.parametrize("speed", [2, 10])
 def test_a_leg_that_ends_at_the_fence_is_slowed_to_stay_inside(autopilot, speed):
-    field = Field(autopilot, zones=[keep_out(-30, 80, 30, 90)])
+    field = Field(autopilot, zones=[barn(-30, 80, 30, 90)])
     field.fly(route(leg("drone1", (0, 78.3, 10, 5), speed=speed)))
     assert field.wait_outcomes() == ["completed"]
     assert 77.5 < field.farthest_north() < 79.8
+
+
+def test_px4_stays_in_its_tolerance_through_a_corner_at_the_top_speed():
+    field = Field("px4", conditions=Conditions(seed=10))
+    field.fly(route(leg("drone1", (0, 190, 5), (30, 190, 5), speed=10, finish="hold")))
+    assert field.wait_outcomes() == ["completed"]
+
+
+def test_the_drift_of_a_lift_off_in_wind_settles_before_the_flight_begins():
+    field = Field("px4", conditions=Conditions(seed=5, wind_mps=3))
+    field.fly(route(leg("drone1", (0, 20, 5), finish="hold")))
+    assert field.wait_outcomes() == ["completed"]

@@ -3,7 +3,8 @@ import math
 import pytest
 
 from drone_mcp.airspace.fence import Fence
-from support.rig import Field, envelope, keep_out, leg, route
+from support.missions import route
+from support.rig import Field, barn, envelope, leg
 
 
 @pytest.mark.parametrize("source", ["operator", "mission", "agent", "autonomy"])
@@ -63,7 +64,7 @@ def test_a_landing_outranks_a_hold_and_a_return(autopilot, after_s):
 
 
 def test_return_goes_round_a_keep_out_zone(autopilot):
-    field = Field(autopilot, zones=[keep_out(-15, 20, 15, 40)])
+    field = Field(autopilot, zones=[barn(-15, 20, 15, 40)])
     field.fly(route(leg("drone1", (-30, 0, 10), (-30, 60, 10), (0, 60, 10), finish="hold")))
     field.wait_outcomes()
     field.stop("return")
@@ -76,7 +77,7 @@ def test_return_holds_when_no_way_home_is_left():
     field = Field()
     field.cruise()
     field.stop("hold")
-    field.set_fence(Fence([*field.fence.zones, keep_out(-300, 10, 300, 20)]))
+    field.set_fence(Fence([*field.fence.zones, barn(-300, 10, 300, 20)]))
     field.stop("return")
     field.run(30)
     assert field.truth()[1] > 40
@@ -118,7 +119,7 @@ def test_stacked_vehicles_land_lowest_first_and_apart(autopilot, order):
 
 
 def test_a_vehicle_does_not_land_on_a_parked_one_or_on_a_building(autopilot):
-    field = Field(autopilot, 2, zones=[keep_out(4, 3, 20, 20, ceiling_m=5)])
+    field = Field(autopilot, 2, zones=[barn(4, 3, 20, 20, ceiling_m=5)])
     field.fly(route(leg("drone1", (10, 0, 12, 100), (0, 0, 12))))
     field.wait(lambda: field.truth()[0] > 9.5)
     field.stop("land")
@@ -163,7 +164,7 @@ def test_an_operator_moves_a_vehicle_back_into_the_fence_and_nowhere_else(autopi
     field.fly(route(leg("drone1", (0, 40, 10), finish="hold")))
     field.wait_outcomes()
     assert field.goto(0, 30, 10, source="operator").code == "no_clearance"
-    zones = [keep_out(-10, 35, 10, 60), keep_out(-10, 15, 10, 20)]
+    zones = [barn(-10, 35, 10, 60), barn(-10, 15, 10, 20)]
     field.set_fence(Fence([*field.fence.zones, *zones]))
     field.run(1)
     assert "outside the fence" in field.status("drone1").not_ready_reason
@@ -180,6 +181,20 @@ def test_an_operator_moves_a_vehicle_back_into_the_fence_and_nowhere_else(autopi
 def test_a_vehicle_outside_the_fence_can_still_be_landed():
     field = Field()
     field.cruise()
-    field.set_fence(Fence([*field.fence.zones, keep_out(-30, 20, 30, 80)]))
+    field.set_fence(Fence([*field.fence.zones, barn(-30, 20, 30, 80)]))
     assert field.stop("land").accepted
     field.wait(lambda: not field.armed(), 60)
+
+
+@pytest.mark.parametrize("action", ["hold", "land", "return"])
+@pytest.mark.parametrize("alt_m", [0.05, 0.45, 0.7, 2])
+def test_a_stop_in_mid_lift_off_ends_the_climb(autopilot, action, alt_m):
+    field = Field(autopilot)
+    field.fly(route(leg("drone1", (0, 40, 20))))
+    field.wait(lambda: field.truth()[2] > alt_m)
+    assert field.stop(action).accepted
+    field.run(30)
+    assert max(point[2] for point in field.tracks["drone1"]) < 4
+    assert field.findings() == []
+    assert field.status("drone1").activity == ("holding" if field.armed() else "parked")
+    assert field.truth()[2] > 0.3 and action == "hold" if field.armed() else field.truth()[2] == 0

@@ -3,35 +3,30 @@
 import itertools
 import math
 from dataclasses import replace
+from functools import partial
 
 import shapely
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import default_site
-from drone_mcp.airspace.zone import Zone
 from drone_mcp.sim.faults import Fault, FaultKind
 from drone_mcp.sim.rig import Rig
 from drone_mcp.sim.vehicle import Conditions
+from support.missions import flight, keep_out, ring, route
+
+barn = partial(keep_out, "barn")
 
 
-def keep_out(west, south, east, north, **heights):
-    return Zone("barn", "keep_out", shapely.box(west, south, east, north), **heights)
-
-
-def leg(vehicle, *waypoints, speed=5, finish="return", **more):
-    points = [
-        dict(zip(("east_m", "north_m", "alt_m", "hold_s"), w, strict=False)) for w in waypoints
-    ]
-    return {"vehicle": vehicle, "speed_mps": speed, "finish": finish, "waypoints": points, **more}
-
-
-def route(*flights):
-    return {"kind": "route", "flights": list(flights)}
+def leg(vehicle, *waypoints, speed=5, **more):
+    """A waypoint's fourth number is how long it waits there."""
+    body = flight(vehicle, *(waypoint[:3] for waypoint in waypoints), speed_mps=speed, **more)
+    for point, waypoint in zip(body["waypoints"], waypoints, strict=True):
+        point["hold_s"] = sum(waypoint[3:])
+    return body
 
 
 def envelope(vehicle="drone1", box=(-40, -10, 5, 60), **more):
-    corners = shapely.box(*box).exterior.coords[:-1]
-    area = [{"east_m": east, "north_m": north} for east, north in corners]
+    area = ring(*shapely.box(*box).exterior.coords[:-1])
     defaults = {"ceiling_m": 20, "speed_mps": 5, "duration_s": 200}
     return {"kind": "envelope", "vehicle": vehicle, "area": area, **defaults, **more}
 
