@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from drone_mcp.airspace.position import Strict
-from drone_mcp.airspace.vectors import Vec, add, norm, unit
+from drone_mcp.airspace.vectors import Vec, add, norm
 
 
 class Limits(Strict):
@@ -38,7 +38,7 @@ class Limits(Strict):
         return speed_mps * (self.reaction_s + speed_mps / (2 * self.braking_mps2))
 
     def stopping_point(self, position: Vec, velocity: Vec) -> Vec:
-        return add(position, unit(velocity), self.stopping_distance(norm(velocity)))
+        return add(position, velocity, self.reaction_s + norm(velocity) / (2 * self.braking_mps2))
 
     def speed_along(self, direction: Vec, speed_mps: float) -> float:
         """The speed, less what a climb or descent along this unit vector takes off it."""

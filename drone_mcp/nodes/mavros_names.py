@@ -1,5 +1,6 @@
 """MAVROS's own command names and types under <vehicle>/<source>/, in front of the gate."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,6 @@ from drone_mcp.airspace.vectors import ZERO
 from drone_mcp.nodes import topics
 from drone_mcp.nodes.convert import vec
 from drone_mcp.nodes.host import Host
-from drone_mcp.nodes.mavros_link import yaw_of
 from drone_mcp.safety import targets
 from drone_mcp.safety.gate import Gate
 from drone_mcp.safety.helm import Helm
@@ -21,6 +21,13 @@ from drone_mcp.safety.status import Verdict
 from drone_mcp.safety.targets import RawSetpoint, Target
 
 _MAV_RESULT_DENIED = 2
+
+
+def _yaw(pose: Any) -> float:
+    """transforms3d would take longer over this than the fence check does."""
+    q = pose.orientation
+    w, x, y, z = q.w, q.x, q.y, q.z
+    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
 def offer_mavros_names(host: Host, vehicle: Vehicle, source: str, gate: Gate, helm: Helm) -> None:
@@ -31,12 +38,12 @@ def offer_mavros_names(host: Host, vehicle: Vehicle, source: str, gate: Gate, he
 
     def pose(m: Any) -> Target:
         mask = targets.POSITION_AND_YAW
-        return local(RawSetpoint(targets.LOCAL, mask, vec(m.pose.position), ZERO, yaw_of(m.pose)))
+        return local(RawSetpoint(targets.LOCAL, mask, vec(m.pose.position), ZERO, _yaw(m.pose)))
 
     def geo_pose(m: Any) -> Target:
         p, mask = m.pose.position, targets.POSITION_AND_YAW
         place = (p.latitude, p.longitude, p.altitude)
-        raw = RawSetpoint(targets.ABOVE_SEA, mask, place, ZERO, yaw_of(m.pose))
+        raw = RawSetpoint(targets.ABOVE_SEA, mask, place, ZERO, _yaw(m.pose))
         return targets.global_target(raw, frame)
 
     def twist(m: Any) -> Target:

@@ -64,6 +64,14 @@ class Reservation:
         return self.distance(a, b, needed_m) < needed_m
 
     @cached_property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north, not counting radius_m."""
+        if self.volume:
+            return self.volume.outline.bounds
+        easts, norths, _ = zip(*self.path, strict=True)
+        return min(easts), min(norths), max(easts), max(norths)
+
+    @cached_property
     def _legs(self) -> list[tuple[Vec, Vec]]:
         return list(zip(self.path, self.path[1:] or self.path, strict=False))
 

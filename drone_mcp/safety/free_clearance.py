@@ -17,7 +17,6 @@ from drone_mcp.safety.maneuvers import Steps
 from drone_mcp.safety.pace import PacedClock
 from drone_mcp.safety.status import Verdict
 from drone_mcp.safety.targets import Target
-from drone_mcp.safety.traffic import Obstacle
 from drone_mcp.safety.vehicle import braking
 
 # On the fence alone, a clearance that has not left the ground by then is given up.
@@ -179,14 +178,8 @@ class FreeClearance(Clearance):
         helm = self._helm
         elapsed_s = min(max(helm.now_s - self._governed_s, 1e-3), 0.2)
         self._governed_s = helm.now_s
-        obstacles = helm.traffic.obstacles(helm.vehicle.name, helm.now_s)
         self._throttle.advance(elapsed_s, helm.lag)
-        motion = governor.step(
-            helm.now_s,
-            elapsed_s,
-            lambda position, velocity: self._can_stop(position, velocity, obstacles),
-            self._throttle.rate,
-        )
+        motion = governor.step(helm.now_s, elapsed_s, self._can_stop, self._throttle.rate)
         yaw_rad = helm.state.yaw_rad if math.isnan(helm.yaw_rad) else helm.yaw_rad
         helm.yaw_rad = governor.yaw(helm.now_s, elapsed_s, yaw_rad)
         helm.follow(motion)
@@ -198,17 +191,19 @@ class FreeClearance(Clearance):
             yield from stops.land(helm, self._space)
         self.completed = True
 
-    def _can_stop(self, position: Vec, velocity: Vec, obstacles: list[Obstacle]) -> bool:
-        limits, traffic = self._helm.limits, self._helm.traffic
+    def _can_stop(self, position: Vec, velocity: Vec) -> bool:
+        helm, limits = self._helm, self._helm.limits
         rest = limits.stopping_point(position, velocity)
         # What is left of an earlier speed counts too.
-        tolerance_m = max(limits.tolerance(max(norm(velocity), CREEP_MPS)), self._helm.tolerance_m)
+        tolerance_m = max(limits.tolerance(max(norm(velocity), CREEP_MPS)), helm.tolerance_m)
         if rest[2] < limits.min_alt_m and velocity[2] < 0:
             return False
         if not self._space.admits(position, rest, tolerance_m):
             return False
         from_traffic_m = limits.tolerance_m if self._envelope else tolerance_m
-        return not traffic.blocker(obstacles, position, rest, from_traffic_m)
+        return not helm.traffic.in_the_way(
+            helm.vehicle.name, helm.now_s, position, rest, from_traffic_m
+        )
 
     def _from_traffic(self, speed_mps: float) -> float:
         """An envelope holds the tolerance inside a volume that others keep clear of."""
@@ -230,8 +225,7 @@ class FreeClearance(Clearance):
                 "Aim higher, or land. A global setpoint's height counts from sea level.",
             )
         self._require_inside(a, b, limits.tolerance(CREEP_MPS), "The leg")
-        obstacles = helm.traffic.obstacles(helm.vehicle.name, helm.now_s)
-        other = helm.traffic.blocker(obstacles, a, b, from_traffic_m)
+        other = helm.traffic.in_the_way(helm.vehicle.name, helm.now_s, a, b, from_traffic_m)
         if other:
             raise Refusal(
                 "traffic",

@@ -45,9 +45,7 @@ class RawSetpoint(NamedTuple):
 def local_target(raw: RawSetpoint, state: VehicleState) -> Target:
     target = _unmasked(raw)
     if raw.frame == LOCAL:
-        return target._replace(
-            position=target.position and add(target.position, state.local_origin)
-        )
+        return Target(target.position and add(target.position, state.local_origin), *target[1:])
     if raw.frame == _BODY and target.velocity and not target.position and target.yaw_rad is None:
         forward, left, up = target.velocity
         cos, sin = math.cos(state.yaw_rad), math.sin(state.yaw_rad)

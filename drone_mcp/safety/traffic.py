@@ -19,6 +19,7 @@ LOST_S = 2.0
 # A vehicle that is cut off notices it this much later, and only then begins to stop.
 _UNAWARE_S = 2.0
 _UNKNOWN_CLAIM_M = 30.0
+_EXTRAPOLATED_S = 0.5
 _MOTION = ("east_m", "north_m", "alt_m", "east_mps", "north_mps", "up_mps")
 
 
@@ -39,6 +40,9 @@ class Traffic:
         self._heard_s = dict.fromkeys(self._statuses, -math.inf)
         self._ever_located = dict.fromkeys(self._statuses, False)
         self._claims: dict[str, tuple[str, int, Reservation]] = {}
+        # Worked out when first asked for, and dropped with the next news.
+        self._bounds: dict[str, tuple[float, float, float, float]] = {}
+        self._broken: tuple[float, set[str]] = (math.nan, set())
 
     def update(self, now_s: float, status: VehicleStatus) -> None:
         known = self._statuses.get(status.id)
@@ -50,6 +54,8 @@ class Traffic:
             status = replace(status, **{name: getattr(known, name) for name in _MOTION})
         self._ever_located[status.id] |= status.located
         self._statuses[status.id], self._heard_s[status.id] = status, now_s
+        self._bounds.pop(status.id, None)
+        self._broken = math.nan, set()
 
     def vouch_for(self, now_s: float, vehicles: Iterable[str]) -> None:
         """Someone else still hears them, and would say if they were near or lost."""
@@ -67,6 +73,7 @@ class Traffic:
 
     def claim(self, run_id: str, number: int, space: Reservation) -> None:
         self._claims[space.vehicle] = run_id, number, space
+        self._bounds.pop(space.vehicle, None)
 
     def status(self, vehicle: str, now_s: float) -> VehicleStatus:
         """A silent safety node's vehicle is unknown, at the place where it was last seen."""
@@ -100,12 +107,14 @@ class Traffic:
                 yield self.status(name, now_s)
 
     def position_now(self, status: VehicleStatus, now_s: float) -> Vec:
-        age_s = min(now_s - self._heard_s[status.id], 0.5) if status.located else 0.0
+        age_s = min(now_s - self._heard_s[status.id], _EXTRAPOLATED_S) if status.located else 0.0
         return add(status.position, status.velocity, age_s)
 
     def has_broken(self, mission_id: str, now_s: float) -> bool:
-        members = (name for name, s in self._statuses.items() if s.mission_id == mission_id)
-        return any(self.status(name, now_s).outcome in ("aborted", "failed") for name in members)
+        if self._broken[0] != now_s:
+            ended = (s for s in self.statuses(now_s) if s.outcome in ("aborted", "failed"))
+            self._broken = now_s, {status.mission_id for status in ended}
+        return mission_id in self._broken[1]
 
     def claims(self, now_s: float) -> list[Reservation]:
         """The space held now, with that of lost vehicles."""
@@ -135,6 +144,22 @@ class Traffic:
                 return space
         return None
 
+    def in_the_way(
+        self, vehicle: str, now_s: float, a: Vec, b: Vec, tolerance_m: float
+    ) -> Reservation | None:
+        """`blocker` among all the vehicle's obstacles, without building those that are far away."""
+        margin_m = self._limits.separation_m + tolerance_m
+        west, east = min(a[0], b[0]) - margin_m, max(a[0], b[0]) + margin_m
+        south, north = min(a[1], b[1]) - margin_m, max(a[1], b[1]) + margin_m
+        near: list[Obstacle] = []
+        for name, heard_s in self._heard_s.items():
+            if name != vehicle:
+                box = self._bounds.get(name) or self._measure_bounds(name)
+                apart = box[0] > east or box[2] < west or box[1] > north or box[3] < south
+                if not apart or now_s - heard_s > LOST_S:
+                    near += self._obstacles_of(self.status(name, now_s), now_s)
+        return self.blocker(near, a, b, tolerance_m) if near else None
+
     def lost_space(self, status: VehicleStatus) -> Reservation | None:
         """A vehicle lost in the air stops somewhere ahead, and lands there unable to look."""
         if status.located or (status.alt_m < 0.5 and not status.armed):
@@ -146,6 +171,25 @@ class Traffic:
         top_m = max(status.alt_m, rest[2], HANDOVER_ALT_M)
         curtain = Zone(status.id, "keep_in", track, ceiling_m=top_m)
         return Reservation(status.id, volume=curtain, radius_m=limits.tolerance(norm(velocity)))
+
+    def _measure_bounds(self, vehicle: str) -> tuple[float, float, float, float]:
+        """A box on the ground that holds all of its obstacles until it is next heard, or lost."""
+        status = self._statuses[vehicle]
+        here, velocity = status.position, status.velocity
+        farthest = braking_point(add(here, velocity, _EXTRAPOLATED_S), velocity)
+        radius_m = self._limits.tolerance_m + _UNKNOWN_CLAIM_M * bool(status.claim_number)
+        spaces = [Reservation(vehicle, (here, farthest), None, radius_m)]
+        if status.claim_number and vehicle in self._claims:
+            spaces.append(self._claims[vehicle][2])
+        margin_m = max(space.radius_m for space in spaces) if status.located else math.inf
+        west, south, east, north = zip(*(space.bounds for space in spaces), strict=True)
+        box = self._bounds[vehicle] = (
+            min(west) - margin_m,
+            min(south) - margin_m,
+            max(east) + margin_m,
+            max(north) + margin_m,
+        )
+        return box
 
     def _obstacles_of(self, status: VehicleStatus, now_s: float) -> Iterator[Obstacle]:
         run_id, number, claim = self._claims.get(status.id, ("", 0, None))
