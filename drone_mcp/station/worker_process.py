@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import TypeVar, cast
 
 from drone_mcp.refusal import Refusal
@@ -84,6 +85,13 @@ class WorkerProcess:
         self._process, self._ready = None, False
 
 
+def _give_way() -> None:
+    """Flying comes first. Where Linux shares the processor out by session, nice alone is no use."""
+    os.nice(10)
+    with suppress(OSError):
+        Path("/proc/self/autogroup").write_text("10")
+
+
 def _serve(pipe: Connection) -> None:
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
@@ -94,7 +102,7 @@ def _serve(pipe: Connection) -> None:
         os._exit(0)  # the station is gone, even if by kill -9
 
     threading.Thread(target=listen, daemon=True).start()
-    os.nice(5)  # flying comes first
+    _give_way()
     import drone_mcp.station.jobs  # noqa: F401
 
     result: object = True
