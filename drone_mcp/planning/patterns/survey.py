@@ -147,7 +147,8 @@ def _sweep(cells: list[list[Span]], yaw: float, start: Point) -> list[Line]:
     exits = np.array([[corner ^ 2 ^ (len(cell) % 2) for corner in range(4)] for cell in cells])
 
     def tour(first: int) -> tuple[float, list[tuple[int, int]]]:
-        waiting, here, transfers_m, order = corners.copy(), np.array(start), 0.0, []
+        waiting, here, transfers_m = corners.copy(), np.array(start), 0.0
+        order: list[tuple[int, int]] = []
         for _ in cells:
             gaps = np.linalg.norm(waiting - here, axis=2).ravel()
             entry = int(gaps.argmin()) if order else first
