@@ -140,7 +140,8 @@ class Traffic:
             if distance_m >= needed_m:
                 continue
             start_m = space.distance(a, a)
-            if distance_m < start_m - 0.01 or not (body or start_m >= separation_m):
+            # No more slack than rounding needs, or many small steps would add up.
+            if distance_m < start_m - 1e-9 or not (body or start_m >= separation_m):
                 return space
         return None
 
@@ -204,6 +205,9 @@ class Traffic:
             return
         position = self.position_now(status, now_s)
         path: tuple[Vec, ...] = (position, braking_point(position, status.velocity))
+        if not (status.airborne or status.armed):
+            # Its height is only noise, and a take-off beside it gets no nearer.
+            path = (at_height(position, 0.0),) * 2
         radius_m = self._limits.tolerance_m
         if claim:
             yield Obstacle(claim, body=False)

@@ -153,3 +153,15 @@ def test_two_on_the_fence_alone_stop_apart_from_head_on_at_full_speed(autopilot,
     assert closing_mps > 17
     assert field.least_separation() > 3
     assert math.dist(field.truth(), field.truth("drone2")) < 20
+
+
+def test_many_tiny_steps_do_not_add_up_to_a_near_miss():
+    field = up_on_the_fence_alone("ardupilot", 2)
+    helm = field["drone1"].guard.helm
+    assert field.goto(5.2, 0, 10, source="autonomy", speed_mps=1).accepted
+    field.wait_activity("holding")
+    for _ in range(500):
+        east_m, *rest = helm.reference.position
+        field.goto(east_m + 0.009, *rest, source="autonomy", speed_mps=0.1)
+        field.run(0.25)
+    assert field.least_separation() > 3.8

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from support.missions import route
-from support.rig import Field, barn, leg
+from support.rig import Field, barn, envelope, leg
 
 
 def kill(field, node):
@@ -204,3 +204,26 @@ def test_a_restart_without_a_fix_does_not_put_a_vehicle_back_on_its_pad(nodes):
     status = field.status("drone1")
     assert not status.located
     assert math.dist(status.position, field.truth()) < 5
+
+
+def test_the_vehicle_node_brakes_by_itself_after_three_tenths_of_a_second(autopilot):
+    field = Field(autopilot)
+    field.cruise()
+    sent = []
+    kill(field, "safety")
+    field["drone1"].link.send_setpoint = lambda motion, _: sent.append((field.now_s, motion))
+    killed_s = field.now_s
+    field.run(1)
+    braked_s = next(time_s for time_s, motion in sent if motion.acceleration[1] < -1.5)
+    assert 0.25 < braked_s - killed_s < 0.4
+
+
+def test_px4_is_never_armed_on_an_old_setpoint():
+    field = Field("px4")
+    field.hover_in_envelope()
+    field.stop("land")
+    field.wait_activity("parked")
+    field.fly(envelope(source="autonomy"))
+    assert field["drone1"].gate.arm(field.now_s, "autonomy", True).accepted
+    field.wait(field.armed, 10)
+    assert not field.run(10, lambda: field.truth()[2] > 0)
