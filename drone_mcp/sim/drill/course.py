@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.site import DEFAULT_ORIGIN, Site
 from drone_mcp.airspace.site_file import load_site
 from drone_mcp.airspace.vectors import Vec
@@ -16,7 +17,7 @@ from drone_mcp.sim.drill.oracle import Prism, Ring, room
 from drone_mcp.sim.vehicle import Conditions
 
 PAD_SPACING_M = 14.0
-MOST_WIND_MPS, MOST_GPS_NOISE_M = 4.0, 0.3
+MOST_WIND_MPS, MOST_GPS_NOISE_M = 5.0, 0.3
 _VEHICLES = 3
 # The floor and the ceiling of each keep-out zone.
 _OBSTACLES = {"mast": (-math.inf, math.inf), "barn": (-math.inf, 5.0), "wires": (10.0, math.inf)}
@@ -62,7 +63,7 @@ def lay_out(random: Random, folder: Path) -> Course:
         ],
         "fence": [_zone(name, prism) for name, prism in zones.items()],
         "limits": {"tolerance_m": tolerance_for(conditions)},
-        "sources": {"autonomy": {"fence_only": random.random() < 0.35}},
+        "sources": {"autonomy": {"fence_only": random.random() < 0.25}},
     }
     file = folder / "site.yaml"
     file.write_text(yaml.safe_dump(described))
@@ -70,7 +71,8 @@ def lay_out(random: Random, folder: Path) -> Course:
 
 
 def tolerance_for(conditions: Conditions) -> float:
-    return 1.0
+    """What docs/safety.md tells a site to set, which in light weather is the default."""
+    return max(Limits().tolerance_m, 0.5 * conditions.wind_mps + 2 * conditions.gps_noise_m)
 
 
 def places(points: Any) -> list[dict[str, float]]:

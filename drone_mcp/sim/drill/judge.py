@@ -84,7 +84,7 @@ class Judge:
         self.perhaps_stopped(vehicle, action)
 
     def perhaps_stopped(self, vehicle: str, action: str) -> None:
-        """The answer was "unreachable", which a safety node also gives when it will go on trying."""
+        """A safety node also answers "unreachable" when it will go on trying."""
         self.records[vehicle].brought_down |= action != "hold"
 
     def released(self, vehicle: str) -> None:

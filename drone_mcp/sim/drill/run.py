@@ -16,7 +16,7 @@ from drone_mcp.sim.drill.umpire import Umpire
 
 # Who flies each vehicle: a route, an envelope's source, the fence alone, or nobody.
 _LINE_UPS = (
-    ("route", "route", "route"),
+    *[("route", "route", "route")] * 2,
     ("route", "route", "nobody"),
     ("agent", "agent", "autonomy"),
     ("agent", "autonomy", "autonomy"),
