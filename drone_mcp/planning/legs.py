@@ -32,13 +32,16 @@ def can_stop(fence: Fence, limits: Limits, a: Vec, b: Vec, direction: Vec, speed
 def safe_leg(a: Vec, b: Vec, speed_mps: float, fence: Fence, limits: Limits) -> list[Piece] | None:
     """The leg's pieces, untimed (see Trajectory.chain); None where even a creep is unsafe."""
     length_m, direction = math.dist(a, b), unit(sub(b, a))
+    top_mps = min(
+        limits.speed_along(direction, speed_mps), math.sqrt(limits.acceleration_mps2 * length_m)
+    )
+    # In open air one question settles it: room for the top speed is room for a creep.
+    if top_mps > CREEP_MPS and can_stop(fence, limits, a, b, direction, top_mps):
+        return _profile(a, direction, [(length_m, top_mps)], limits.acceleration_mps2)
     if not can_stop(fence, limits, a, b, direction, min(CREEP_MPS, speed_mps)):
         return None
     if length_m < 1e-6:
         return []
-    top_mps = min(
-        limits.speed_along(direction, speed_mps), math.sqrt(limits.acceleration_mps2 * length_m)
-    )
 
     def stretches(from_m: float, to_m: float, speed: float) -> list[Stretch]:
         start, end = add(a, direction, from_m), add(a, direction, to_m)
