@@ -23,6 +23,7 @@ _BEARINGS = [(math.sin(k * math.tau / 12), math.cos(k * math.tau / 12), 0.0) for
 # Long enough for a claim made on another machine at the same moment to arrive.
 _CLAIM_TRAVELS_S = 0.5
 _RETRY_S = 2.0
+_ALL_BUT_DOWN = 0.7  # of the lowest height to fly at
 _WAIT_FOR_LOWER_S = 90.0
 
 
@@ -51,7 +52,8 @@ def return_home(helm: Helm) -> Steps:
 def _go_down(helm: Helm, find: Callable[[list[Obstacle]], Way | None], waiting: str) -> Steps:
     """Claim first, look again, then go: of two vehicles that chose at once, both see the other."""
     name, traffic = helm.vehicle.name, helm.traffic
-    while True:
+    # All but down, it would scrape along the ground, and no stop may climb.
+    while not (helm.located and helm.position[2] < _ALL_BUT_DOWN * helm.limits.min_alt_m):
         way = find(traffic.obstacles(name, helm.now_s))
         if way:
             path = (*way.trajectory.path, at_height(way.trajectory.end, 0.0))
@@ -59,14 +61,15 @@ def _go_down(helm: Helm, find: Callable[[list[Obstacle]], Way | None], waiting: 
             yield from maneuvers.pause(helm, _CLAIM_TRAVELS_S)
             claims = [found for found in traffic.obstacles(name, helm.now_s) if not found.body]
             if _is_free(helm, way, claims):
+                helm.note = ""
+                if way.speed_mps:
+                    yield from maneuvers.fly(helm, way.trajectory)
                 break
             helm.claim(None)
         helm.note = waiting
         # Each vehicle waits for a time of its own, so two that clashed do not clash again.
         yield from maneuvers.pause(helm, _RETRY_S + 0.7 * (helm.vehicle.system_id % 7))
     helm.note = ""
-    if way.speed_mps:
-        yield from maneuvers.fly(helm, way.trajectory)
     yield from maneuvers.touch_down(helm)
 
 
@@ -141,7 +144,7 @@ def moves_inward(helm: Helm, fence: Fence, here: Vec, target: Vec) -> bool:
 
 def _way_home(helm: Helm, obstacles: list[Obstacle]) -> Way | None:
     here, limits, fence = helm.position, helm.limits, helm.fence
-    home = at_height(helm.vehicle.pad, max(here[2], limits.min_alt_m))
+    home = at_height(helm.vehicle.pad, here[2])
     column_allowed = fence.admits(home, helm.vehicle.pad, limits.tolerance_m)
     if not (helm.located and column_allowed and _column_is_free(helm, home, obstacles)):
         return None

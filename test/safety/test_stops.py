@@ -198,3 +198,15 @@ def test_a_stop_in_mid_lift_off_ends_the_climb(autopilot, action, alt_m):
     assert field.findings() == []
     assert field.status("drone1").activity == ("holding" if field.armed() else "parked")
     assert field.truth()[2] > 0.3 and action == "hold" if field.armed() else field.truth()[2] == 0
+
+
+def test_a_return_from_just_above_the_ground_is_a_landing():
+    field = Field()
+    field.fly(route(leg("drone1", (0, 20, 5), finish="land")))
+    field.wait(lambda: field.truth()[1] > 19 and field.truth()[2] < 0.6)
+    assert field.critical("interrupt_landing").accepted
+    field.run(3)
+    assert field.armed()
+    field.stop("return")
+    field.wait_activity("parked")
+    assert field.truth()[1] > 19

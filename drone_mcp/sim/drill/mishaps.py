@@ -21,6 +21,7 @@ MISHAPS = (
 _BLINK_S, _OUTAGE_S, _LONG_S = 0.6, 6.0, 45.0
 # A vehicle node lands by itself after a minute without its safety node.
 _LONGEST_S = 80.0
+_PILOT_ABOVE_M = 1.5
 
 
 def wait(duration_s: float) -> Iterator[None]:
@@ -35,8 +36,11 @@ class Mishaps:
         random, judge = self._random, self._judge
         judge.troubled = True
         judge.tally.faults[mishap] += 1
-        aloft = [name for name, record in judge.records.items() if record.aloft]
-        vehicle = random.choice(aloft or list(judge.records))
+        heights = {name: record.position[2] for name, record in judge.records.items()}
+        # A pilot who takes over at the touchdown hops about, which is none of our doing.
+        lowest_m = _PILOT_ABOVE_M if mishap == "pilot_takeover" else 0.0
+        aloft = [name for name, alt_m in heights.items() if alt_m > lowest_m]
+        vehicle = random.choice(aloft or [min(heights, key=lambda name: heights[name])])
         if mishap.endswith("_killed"):
             alone = self._arena.separate_nodes and random.random() < 0.5
             yield from self._kill(mishap.removesuffix("_killed"), [vehicle] if alone else None)
