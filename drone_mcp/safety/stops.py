@@ -100,18 +100,21 @@ def _lower_one_lands(helm: Helm) -> bool:
 def _nearest_spot(helm: Helm, fence: Fence, obstacles: list[Obstacle]) -> Way | None:
     here = helm.position
     in_place = Way(Trajectory([wait(here, 0.0)]), 0.0)
-    inside = fence.admits(here, here)
+    ground = at_height(here, 0.0)
     # Outside the fence, straight down is all that is left.
-    allowed = not inside or fence.admits(here, at_height(here, 0.0), LANDING_ROOM_M)
-    if allowed and _is_free(helm, in_place, obstacles):
+    outside = not fence.admits(here, here)
+    will_do = outside or fence.admits(here, ground, LANDING_ROOM_M)
+    will_do = will_do and _is_free(helm, in_place, obstacles)
+    # It wanders on the way down, so nearer to an edge than the tolerance is a last resort.
+    if will_do and (outside or fence.admits(here, ground, helm.limits.tolerance_m)):
         return in_place
-    if not helm.located:
-        return None
-    for spot in _spots_around(here):
+    for spot in _spots_around(here) if helm.located else ():
         if fence.admits(spot, at_height(spot, 0.0), helm.limits.tolerance_m):
             trajectory = _sidestep(helm, fence, here, spot)
             if trajectory and _is_free(helm, Way(trajectory, _SIDESTEP_MPS), obstacles):
                 return Way(trajectory, _SIDESTEP_MPS)
+    if will_do:
+        return in_place
     return _way_home(helm, obstacles) if fence is helm.fence else None
 
 

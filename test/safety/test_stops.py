@@ -210,3 +210,13 @@ def test_a_return_from_just_above_the_ground_is_a_landing():
     field.stop("return")
     field.wait_activity("parked")
     assert field.truth()[1] > 19
+
+
+def test_a_vehicle_at_the_very_edge_steps_inward_before_it_lands():
+    field = Field()
+    field.fly(route(leg("drone1", (0, 20, 10), finish="hold")))
+    field.wait_outcomes()
+    field.set_fence(Fence([*field.fence.zones, barn(-10, 20.7, 10, 30)]))
+    field.stop("land")
+    field.wait_activity("parked")
+    assert field.fence.clearance(field.truth()) > 1.5
