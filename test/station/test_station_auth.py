@@ -56,6 +56,7 @@ def test_a_sign_in_link_works_once_and_is_no_token(api):
 def test_a_browser_needs_its_csrf_token_and_its_own_origin(lite):
     (browser, csrf), (_, anothers) = signed_in(lite), signed_in(lite)
     assert refused(browser.post(LAND_ALL)) == (403, "csrf")
+    assert refused(browser.get("/api/fleet/work-queue/poll?drone_id=w")) == (403, "csrf")
     assert refused(browser.post(LAND_ALL, headers=anothers)) == (403, "csrf")
     for origin in ("https://elsewhere.example", "null", "http://127.0.0.1:1"):
         answer = browser.post(LAND_ALL, headers=csrf | {"Origin": origin})

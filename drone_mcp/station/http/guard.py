@@ -96,7 +96,7 @@ class Guard:
                 "or open a link from `drone-mcp sign-in`.",
             )
         request.state.session_secret = cookie
-        if cookie and request.method != "GET":
+        if cookie and policy.route_class != "read":
             require_csrf_token(request, cookie)
         return principal
 
