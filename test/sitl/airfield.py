@@ -99,7 +99,9 @@ class Airfield(Clients):
         def ready():
             time.sleep(0.5)
             idle = ("parked", "holding")
-            return all(v["ready"] and v["activity"] in idle and not v["cleared"] for v in self.swarm())
+            return all(
+                v["ready"] and v["activity"] in idle and not v["cleared"] for v in self.swarm()
+            )
 
         try:
             wait_for(ready, "every vehicle to be ready", 180)
@@ -109,16 +111,13 @@ class Airfield(Clients):
 
 
 @contextmanager
-def airfield(folder, autopilots, binaries, **sections):
+def airfield(folder, autopilots, arguments, **sections):
     """One vehicle for each of `autopilots`. Logs and tracks stay in `folder`."""
-    tracks = [
-        Track(f"drone{n + 1}", autopilot, (PAD_SPACING_M * n, 0))
-        for n, autopilot in enumerate(autopilots)
-    ]
-    first, port = autopilots[0], free_port_pair()
-    command = ["ros2", "launch", "drone_mcp", f"{first}_sitl.launch.py", f"sitl:={binaries[first]}"]
-    command += [f"{other}_sitl:={binaries[other]}" for other in set(autopilots) - {first}]
-    command += [f"site:={_site(folder, tracks, sections)}", f"state_dir:={folder / 'state'}"]
+    tracks = [Track(f"drone{n + 1}", each, _pad(n)) for n, each in enumerate(autopilots)]
+    port = free_port_pair()
+    command = ["ros2", "launch", "drone_mcp", f"{autopilots[0]}_sitl.launch.py", *arguments]
+    command += [f"site:={write_site(folder, autopilots, **sections)}"]
+    command += [f"state_dir:={folder / 'state'}"]
     with ExitStack() as held:
         domain = held.enter_context(own_domain())
         env = os.environ | {"ROS_DOMAIN_ID": str(domain), "ROS_LOG_DIR": str(folder / "ros")}
@@ -144,10 +143,14 @@ def airfield(folder, autopilots, binaries, **sections):
         yield field
 
 
-def _site(folder, tracks, sections):
+def _pad(index):
+    return PAD_SPACING_M * index, 0
+
+
+def write_site(folder, autopilots, **sections):
     vehicles = [
-        {"name": t.name, "autopilot": t.autopilot, "pad": at(*t.pad), "endurance_s": 3600}
-        for t in tracks
+        {"name": f"drone{n + 1}", "autopilot": each, "pad": at(*_pad(n)), "endurance_s": 3600}
+        for n, each in enumerate(autopilots)
     ]
     corners = ring((-60, -FENCE_M), (100, -FENCE_M), (100, FENCE_M), (-60, FENCE_M))
     fence = [{"name": "field", "kind": "keep_in", "ceiling_m": 60, "polygon": corners}]

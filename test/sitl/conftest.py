@@ -24,7 +24,9 @@ def launch_airfield(tmp_path_factory):
 
         autopilots = autopilots or tuple(BINARIES)
         folder = tmp_path_factory.mktemp("-".join(autopilots))
-        return airfield(folder, autopilots, BINARIES, **site_sections)
+        first = autopilots[0]
+        others = [f"{name}_sitl:={BINARIES[name]}" for name in set(autopilots) - {first}]
+        return airfield(folder, autopilots, [f"sitl:={BINARIES[first]}", *others], **site_sections)
 
     return launch
 

@@ -57,14 +57,14 @@ class SideLink:
             track.heartbeats.append((now_s, m.custom_mode, bool(m.base_mode & _ARMED)))
             if self._autopilot == "ardupilot" and not track.truth.samples:
                 self._command(_SET_INTERVAL, _SIM_STATE, 50_000)
+            if not track.clock:
                 self._command(_SET_INTERVAL, _SYSTEM_TIME, 500_000)
         elif kind == "HIL_ACTUATOR_CONTROLS":
             self._command(_SET_INTERVAL, _HIL_ACTUATOR_CONTROLS, -1)
-        elif kind == "SYSTEM_TIME" and self._autopilot == "ardupilot":
+        elif kind == "SYSTEM_TIME":
             track.clock.append((now_s, m.time_boot_ms / 1e3))
         elif kind == "SIM_STATE":
             track.on_truth(now_s, m.lat_int / 1e7, m.lon_int / 1e7, m.alt, (m.ve, m.vn, -m.vd))
         elif kind == "HIL_STATE_QUATERNION":
-            track.clock.append((now_s, m.time_usec / 1e6))
             velocity = (m.vy / 100, m.vx / 100, -m.vz / 100)
             track.on_truth(now_s, m.lat / 1e7, m.lon / 1e7, m.alt / 1e3, velocity)

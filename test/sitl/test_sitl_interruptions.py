@@ -36,7 +36,12 @@ class Leg:
         starts = [track.estimate.position for track in tracks]
         self._sign = -1 if starts[0][1] > 10 else 1
         flights = (
-            flight(t.name, (east, north + self._sign * LEG_M, ALT_M), speed_mps=SPEED_MPS, finish="hold")
+            flight(
+                t.name,
+                (east, north + self._sign * LEG_M, ALT_M),
+                speed_mps=SPEED_MPS,
+                finish="hold",
+            )
             for t, (east, north, _) in zip(tracks, starts, strict=True)
         )
         self.mission_id = field.fly(route(*flights))
