@@ -7,7 +7,11 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
 
 from drone_mcp.airspace.site import Site, Vehicle
-from drone_mcp.nodes.autopilots.findings import parameters_to_read, unnoticed_mavros
+from drone_mcp.nodes.autopilots.findings import (
+    parameters_to_read,
+    unnoticed_mavros,
+    without_other_names,
+)
 from drone_mcp.nodes.autopilots.settings import Setting, required_settings
 from drone_mcp.nodes.mavros_parameters import IDENTITY, from_value
 from drone_mcp.nodes.pending_call import PendingCall
@@ -23,7 +27,7 @@ class ParameterReader:
     def __init__(self, node: Node, site: Site, vehicle: Vehicle) -> None:
         namespace, self._autopilot = vehicle.mavros_namespace, vehicle.autopilot
         self._identity_name, services = IDENTITY[vehicle.autopilot]
-        self._names = parameters_to_read(site, vehicle.autopilot)
+        self._wanted = parameters_to_read(site, vehicle.autopilot)
         self._required = [setting.name for setting in required_settings(site, vehicle.autopilot)]
         self._read = PendingCall(
             node, GetParameters, f"{namespace}/param/get_parameters", READ_TIMEOUT_S
@@ -39,6 +43,7 @@ class ParameterReader:
         for call in (self._read, *self._identifiers, self._pull):
             call.take()
         self.values: dict[str, int | float] = {}
+        self._names = self._wanted
         self._identity: object = None
         self._read_due_s = -math.inf
         self._pull_due_s = math.inf
@@ -78,6 +83,7 @@ class ParameterReader:
                 self._names, map(from_value, response.values if response else ()), strict=False
             )
             self.values = {name: value for name, value in read if isinstance(value, int | float)}
+            self._names = without_other_names(self._wanted, self.values)
             self._proven_incomplete = bool(response) and self._downloads >= 2
         for response in [call.take() for call in self._identifiers if call.finished(now_s)]:
             self._identity = (

@@ -31,6 +31,13 @@ def parameters_to_read(site: Site, autopilot: AutopilotName) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def without_other_names(names: list[str], values: Values) -> list[str]:
+    """MAVROS logs a warning at each request for a parameter under a name that it does not have."""
+    if values.keys().isdisjoint(_GROUND_STATION_PARAMETERS):
+        return names
+    return [name for name in names if name in values or name not in _GROUND_STATION_PARAMETERS]
+
+
 def unnoticed_mavros(autopilot: AutopilotName, values: Values, identity: object) -> list[Refusal]:
     """The loss-of-link failsafe watches only a ground station, which MAVROS by default is not."""
     if autopilot == "px4":
