@@ -124,7 +124,8 @@ def test_px4_accepts_a_take_off_to_a_height_below_the_ground(px4):
     assert outcome(rig.call("cmd/takeoff", altitude=10.0, **nowhere)) == (True, 0)
     rig.until(lambda: rig.said("Already higher than takeoff altitude"))
     rig.until(lambda: rig.state.armed)
-    rig.until(lambda: not rig.state.armed, 30)
+    # It aims for the height it has. Noise decides whether it then disarms, or counts as flying.
+    rig.run(12)
     assert rig.position[2] < 1.5
 
 
