@@ -88,9 +88,9 @@ def landing_column(patch):
     ("disable", "caught_as", "first"),
     [
         (keep_out_zones, "fence_breach", 7),
-        (envelope_volume, "unapproved_movement", 2),
+        (envelope_volume, "unapproved_movement", 12),
         (envelope_speed, "wrongly_accepted", 1),
-        (envelope_time, "wrongly_accepted", 1),
+        (envelope_time, "wrongly_accepted", 26),
         (epoch, "unapproved_movement", 13),
         (revocation, "unapproved_movement", 1),
         (lease, "unapproved_movement", 4),

@@ -44,6 +44,8 @@ class Arena(Protocol):
     now_s: float
     # Whether each vehicle has nodes of its own, which can die alone.
     separate_nodes: bool
+    # Where simulated time is dear, no spell of a run lasts longer than this.
+    longest_spell_s: float
 
     def step(self) -> Sequence[Event]:
         """Lets one tick pass, and gives what was announced since the last."""

@@ -144,9 +144,10 @@ class Judge:
         if self.now_s > record.ends_s:
             self._end(name)
         elif isinstance(record.permit, Steered) and self.now_s > record.permit.until_s:
-            self._end(name).travels = True
+            self._end(name).sent_down_at = record.position
         if record.brought_down and isinstance(record.permit, Stopped):
-            record.permit.travels, record.permit.volume, record.brought_down = True, (), False
+            record.permit.sent_down_at, record.permit.volume = record.position, ()
+            record.brought_down = False
         speed_mps = math.hypot(*record.velocity[:2])
         if objection := record.permit.objection(self.now_s, record.position, speed_mps):
             self.find("unapproved_movement", name, f"{objection}, at {_place(record.position)}")

@@ -57,6 +57,7 @@ class Mishaps:
 
     def _cut_off(self, vehicle: str, kind: FaultKind) -> Iterator[None]:
         duration_s = self._random.choice((_BLINK_S, _OUTAGE_S, _OUTAGE_S, _LONG_S))
+        duration_s = min(duration_s, self._arena.longest_spell_s)
         self._arena.inject(vehicle, Fault(kind, duration_s))
         if duration_s > _BLINK_S:
             self._lose([vehicle])
@@ -73,7 +74,7 @@ class Mishaps:
                 judge.lost(name)
             elif node == "vehicle" or (node == "mission" and isinstance(permit, OnRoute)):
                 self._lose([name])
-        longest_s = _LONGEST_S if node == "safety" else _LONG_S
+        longest_s = min(_LONGEST_S if node == "safety" else _LONG_S, self._arena.longest_spell_s)
         harmless = node in ("bridge", "markers")
         yield from wait(self._random.choice((3, _OUTAGE_S, _OUTAGE_S if harmless else longest_s)))
         self._arena.restart(node, vehicles)

@@ -52,7 +52,7 @@ class Stopped:
     reach_m: float = 0.0
     ceiling_m: float = _BOUNCE_M
     volume: Sequence[Prism] = ()  # the envelope that it may not leave either
-    travels: bool = False
+    sent_down_at: Vec | None = None  # where it was last told to land or return
 
     def after(
         self, now_s: float, position: Vec, velocity: Vec, top_mps: float, volume: Sequence[Prism]
@@ -74,9 +74,10 @@ class Stopped:
             lowest_m = self.limits.min_alt_m if position[2] else 0.0
             self.ceiling_m = min(self.ceiling_m, max(position[2], lowest_m) + spare_m)
         beyond_m = math.dist(position[:2], self.anchor[:2]) - self.reach_m
-        if beyond_m > 0 and not self.travels:
+        if beyond_m > 0 and not self.sent_down_at:
             return f"{beyond_m:.1f} m beyond its stopping distance with no clearance"
-        if not position[2] and beyond_m > _SIDESTEP_M and math.dist(position, self.pad) > _ON_PAD_M:
+        aside_m = math.dist(position[:2], (self.sent_down_at or self.anchor)[:2]) - self.reach_m
+        if not position[2] and aside_m > _SIDESTEP_M and math.dist(position, self.pad) > _ON_PAD_M:
             return "landing neither at home nor near its stop"
         too_fast = _too_fast(speed_mps, self.limits.cruise_speed_mps) if braked else ""
         return _outside(self.volume, position) or too_fast

@@ -1,5 +1,6 @@
 """An arena on the rig: the nodes' logic without DDS, and no station, bridge or autopilot fence."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from drone_mcp.sim.rig import Rig
 
 class RigArena:
     separate_nodes = True
+    longest_spell_s = math.inf
 
     def __init__(self, course: Course) -> None:
         self.now_s = 0.0

@@ -40,6 +40,7 @@ Start = Callable[[NodeSpec], Process]
 
 class RosArena:
     separate_nodes = False
+    longest_spell_s = 20.0
 
     def __init__(
         self, course: Course, probe: Probe, start: Start, port: int, held: ExitStack

@@ -58,7 +58,8 @@ class Run:
             for source in ["autonomy" if role in ("autonomy", "free") else "agent"]
         ]
         # Some of what follows comes in mid take-off.
-        yield from wait(random.uniform(1, 9) if random.random() < 0.1 else random.uniform(20, 50))
+        spell_s = random.uniform(1, 9) if random.random() < 0.1 else random.uniform(20, 50)
+        yield from wait(min(spell_s, self._arena.longest_spell_s))
         if random.random() < 0.3:
             yield from self._stop_some()
         if mishap:
@@ -121,14 +122,15 @@ class Run:
         """An operator ends it, while the agent goes on."""
         records = self._judge.records
         action = self._random.choice(("land", "land", "return"))
+        return_s = min(_RETURN_S, self._arena.longest_spell_s)
         for second in range(round(_LANDING_S)):
             for name in self._names:
                 activity = self._arena.status(name).activity
                 if activity == "pilot":
                     order = Order("critical", name, "operator", word="take_control", confirm=True)
                     self._umpire.send(order)
-                elif second in (0, _RETURN_S) or activity in ("holding", "flying", "taking_off"):
-                    word = action if second < _RETURN_S else "land"
+                elif second in (0, return_s) or activity in ("holding", "flying", "taking_off"):
+                    word = action if second < return_s else "land"
                     self._umpire.send(Order("stop", name, "operator", word=word))
             yield from wait(1)
             if second > 2 and not any(record.position[2] for record in records.values()):
