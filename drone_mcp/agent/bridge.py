@@ -10,6 +10,7 @@ from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CallToolResult, Tool
 
+from drone_mcp.agent.tls import trusted
 from drone_mcp.agent.waiting import back_off
 from drone_mcp.refusal import Refusal
 
@@ -24,7 +25,7 @@ class Bridge:
     def __init__(self, url: str, token: str) -> None:
         self._url = url
         self._http = httpx2.AsyncClient(
-            headers={"Authorization": f"Bearer {token}"}, timeout=CALL_TIMEOUT_S
+            headers={"Authorization": f"Bearer {token}"}, timeout=CALL_TIMEOUT_S, verify=trusted()
         )
 
     async def aclose(self) -> None:
@@ -47,7 +48,10 @@ class Bridge:
             sent = False
             transport = streamable_http_client(self._url, http_client=self._http)
             try:
-                async with Client(transport, read_timeout_seconds=CALL_TIMEOUT_S) as client:
+                # Validating would fetch the list of tools again for every call.
+                async with Client(
+                    transport, read_timeout_seconds=CALL_TIMEOUT_S, validate_tool_results=False
+                ) as client:
                     sent = True
                     return await ask(client)
             except (ExceptionGroup, MCPError, httpx2.HTTPError) as error:

@@ -7,6 +7,7 @@ from typing import Any
 import httpx
 from pydantic import BaseModel
 
+from drone_mcp.agent.tls import trusted
 from drone_mcp.agent.waiting import back_off
 from drone_mcp.refusal import Refusal
 
@@ -17,7 +18,7 @@ FLEET = "/api/fleet"
 class StationLink:
     def __init__(self, url: str, token: str, heartbeat_interval_s: float) -> None:
         self._http = httpx.AsyncClient(
-            base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=20
+            base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=20, verify=trusted()
         )
         # A station that has just started waits two intervals for each heartbeat.
         self._longest_pause_s = min(heartbeat_interval_s / 2, 15)

@@ -12,6 +12,7 @@ import httpx
 
 from drone_mcp.agent.config import AgentConfig, Credential
 from drone_mcp.agent.processes import child
+from drone_mcp.agent.tls import trusted
 from drone_mcp.refusal import Refusal
 from drone_mcp.station.queue.bodies import Repository
 
@@ -95,7 +96,7 @@ class Clone:
         if api_url is None:
             return None
         try:
-            async with httpx.AsyncClient(timeout=30) as http:
+            async with httpx.AsyncClient(timeout=30, verify=trusted()) as http:
                 response = await http.post(
                     f"{api_url}/repos/{project[1]}/pulls",
                     headers={"Authorization": f"Bearer {credential.token()}"},

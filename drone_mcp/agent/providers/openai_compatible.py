@@ -19,6 +19,7 @@ from drone_mcp.agent.providers.provider import (
     Turn,
     token_count,
 )
+from drone_mcp.agent.tls import trusted
 from drone_mcp.agent.toolbox import text_of
 from drone_mcp.refusal import Refusal
 
@@ -58,6 +59,7 @@ class OpenAICompatible(Provider):
             base_url=self.config.base_url or "",
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(MODEL_TIMEOUT_S, connect=10),
+            verify=trusted(),
         )
 
     async def validate(self, scratch: Path) -> None:
