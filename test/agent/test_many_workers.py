@@ -1,9 +1,9 @@
-"""Eight workers and 200 tasks, with workers and the station killed along the way."""
+"""Many workers and tasks, with workers and the station killed along the way."""
 
 import os
-import random
 import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -15,16 +15,22 @@ import sqlalchemy as sa
 from drone_mcp.station.auth.tokens import Tokens
 from drone_mcp.station.queue.tables import CallRow, EventRow
 from drone_mcp.station.store import Store
-from support.agent_rig import QUEUE
+from support.agent_rig import QUEUE, Gate
 from support.postgres import Postgres
 from support.scripted_model import Call, ScriptedModel, steps
 from support.stack import free_port_pair, wait_for
 from support.station import ok
 from support.workers import WorkerProcess
 
-WORKERS, TASKS = 8, 200
-# What is killed once so many tasks have reached the model.
-KILLS = {20: "worker", 45: "worker", 70: "station", 95: "worker", 120: "worker", 145: "station"}
+CAMPAIGN = os.environ.get("DRONE_MCP_MANY_WORKERS", "")  # sqlite or postgresql
+# Workers, tasks, and what is killed while the model is answering which job.
+SHORT = 3, 24, {5: "worker", 12: "station"}
+FULL = (
+    8,
+    200,
+    {20: "worker", 45: "worker", 70: "station", 95: "worker", 120: "worker", 145: "station"},
+)
+WORKERS, TASKS, KILLS = FULL if CAMPAIGN else SHORT
 
 
 class StationProcess:
@@ -48,20 +54,20 @@ class StationProcess:
         return False
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(900)
 def test_every_task_ends_exactly_once(tmp_path, monkeypatch):
-    """Set DRONE_MCP_TEST_POSTGRES=1 to run it on PostgreSQL."""
-    seen = set()
+    status = Call("get_swarm_status")
+    gates = {number: Gate(status) for number in KILLS}
 
     def look(conversation):
-        seen.add(conversation.said[0])
-        return Call("get_swarm_status")
+        gate = gates.get(int(conversation.find("job ([0-9]+)")))
+        return gate(conversation) if gate else status
 
     script = steps(look, lambda conversation: f"Did {conversation.find('job [0-9]+')}.")
     with ExitStack() as held:
         monkeypatch.delenv("DRONE_MCP_DATABASE_URL", raising=False)
-        if os.environ.get("DRONE_MCP_TEST_POSTGRES"):
-            database = held.enter_context(Postgres()).new_database()
+        if CAMPAIGN == "postgresql":
+            database = held.enter_context(Postgres()).emptied()
             monkeypatch.setenv("DRONE_MCP_DATABASE_URL", database)
         store = held.enter_context(closing(Store(tmp_path / "state").prepare()))
         model = held.enter_context(ScriptedModel(script))
@@ -85,21 +91,29 @@ def test_every_task_ends_exactly_once(tmp_path, monkeypatch):
         workers = {f"w{n}": start_worker(f"w{n}") for n in range(WORKERS)}
         wait_for(lambda: listed("/api/fleet/workers")["total"] == WORKERS, "the workers", 200)
         prompts = {}
-        for number in range(TASKS):
-            body = {"prompt": f"job {number}", "max_retries": 20}
-            prompts[ok(operator.post(QUEUE, json=body))["id"]] = body["prompt"]
-        for after, victim in KILLS.items():
-            wait_for(lambda after=after: len(seen) >= after, f"{after} tasks", 200)
-            if victim == "station":
-                station.close(), station.start()
-                continue
-            busy = [
-                each["name"] for each in listed("/api/fleet/workers")["items"] if each["task_ids"]
-            ]
-            for name in random.sample(sorted(set(busy)), min(len(set(busy)), 1)):
-                workers[name].kill()
-                workers[name] = start_worker(name)
-        wait_for(lambda: listed(QUEUE, status="completed", limit=1)["total"] == TASKS, "all", 300)
+
+        def submit_up_to(count):
+            for number in range(len(prompts), count):
+                body = {"prompt": f"job {number}", "max_retries": 20}
+                prompts[ok(operator.post(QUEUE, json=body))["id"]] = body["prompt"]
+
+        for number, victim in KILLS.items():
+            submit_up_to(number + 2 * WORKERS)
+            with gates[number]:
+                if victim == "station":
+                    station.close(), station.start()
+                else:
+                    task = listed(f"{QUEUE}/{list(prompts)[number]}")
+                    name = task["history"][-1]["worker"]
+                    workers[name].kill()
+                    workers[name] = start_worker(name)
+        submit_up_to(TASKS)
+
+        def all_completed():
+            time.sleep(0.3)  # asking takes the station's time
+            return listed(QUEUE, status="completed", limit=1)["total"] == TASKS
+
+        wait_for(all_completed, "every task", 300)
 
         tasks = listed(QUEUE)["items"]
         assert {task["id"] for task in tasks} == set(prompts)
@@ -114,7 +128,7 @@ def test_every_task_ends_exactly_once(tmp_path, monkeypatch):
             assert max(calls.values()) == 2
         retried = [each["reason"] for task in tasks for each in task["history"][:-1]]
         print(f"{len(retried)} attempts were lost: {retried}")
-        assert retried, "no kill hit a task, so the run proved nothing"
+        assert len(retried) >= Counter(KILLS.values())["worker"]
         assert all(worker.process.poll() is None for worker in workers.values())
         for worker in workers.values():
             worker.kill()
