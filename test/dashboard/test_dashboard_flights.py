@@ -15,6 +15,7 @@ from support.stack import running_stack
 from support.station import crossing
 
 HOSTILE = '=HYPERLINK("x")<img src=x onerror=alert(1)><b>Approved</b>'
+pytestmark = pytest.mark.timeout(600)  # the first test also waits for the stack
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,8 @@ from support.scripted_model import ScriptedModel, inspection
 from support.stack import running_stack, wait_for
 from support.workers import CALL_COST_USD, WorkerProcess, bare_repository, git
 
+pytestmark = pytest.mark.timeout(600)  # the first test also waits for the stack
+
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):

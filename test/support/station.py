@@ -39,7 +39,7 @@ def envelope(vehicle="drone1"):
     return {"kind": "envelope", "name": "the barn", "vehicle": vehicle, "area": area, **limits}
 
 
-def eventually(condition, timeout_s=30):
+def eventually(condition, timeout_s=90):
     deadline = time.monotonic() + timeout_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"

@@ -18,7 +18,10 @@ from support.station import eventually
 
 
 class StationProcess:
-    """With `die_in_launch` it kills itself just when a mission is recorded and about to fly."""
+    """With `die_in_launch` it kills itself just when a mission is recorded and about to fly.
+
+    The file `launched` in its state folder lists the missions that reached the fleet.
+    """
 
     def __init__(self, state_dir, database_url=None, die_in_launch=False):
         self._folder = StateFolder(state_dir)
@@ -29,7 +32,13 @@ class StationProcess:
         self.process = subprocess.Popen(
             [sys.executable, "-m", __name__, *self._arguments], cwd=Path(__file__).parents[1]
         )
-        self.url = eventually(lambda: (url := self._folder.notes().get("url")) != earlier and url)
+        try:
+            self.url = eventually(
+                lambda: (url := self._folder.notes().get("url")) != earlier and url
+            )
+        except BaseException:
+            self.process.kill()
+            raise
         self.agent, self.operator = map(self._client, ("agent", "operator"))
         self.agent.get("/healthz")  # the port is open already, so this waits until it serves
         return self
@@ -49,6 +58,12 @@ if __name__ == "__main__":
     state_dir, database_url, die = sys.argv[1:]
     site = replace(default_site(), station=StationSettings(database_url=database_url or None))
     fleet = ScriptedFleet(site)
-    if die:
-        fleet.before_launch = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+
+    def before_launch(grants):
+        if die:
+            os.kill(os.getpid(), signal.SIGKILL)
+        with Path(state_dir, "launched").open("a") as launched:
+            print(grants[0].mission_id, file=launched)
+
+    fleet.before_launch = before_launch
     serve(site, fleet, Path(state_dir), host="127.0.0.1", port=0, simulated=True)
