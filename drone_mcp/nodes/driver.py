@@ -118,7 +118,8 @@ class Driver:
             barely_up = self.phase == "taking_off" and seen.position[2] < 0.5
             if barely_up or kind == "land":
                 self._begin("landing", self._land())
-            else:
+            # A stream that was dropped waits for the mode: it would end PX4's failsafe.
+            elif self._stream or self.phase != "holding":
                 self._steps = None
                 self._hold()
 

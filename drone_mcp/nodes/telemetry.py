@@ -17,6 +17,7 @@ MAX_AGE_S = {
     "extended_state": 3.0,
 }
 _ON_GROUND, _TAKING_OFF = 1, 3
+_HEARTBEAT_GAP_S = 1.5
 _ORIGIN_SMOOTHING = 0.1
 _ORIGIN_RESET_M = 3.0
 
@@ -31,7 +32,7 @@ class Telemetry:
     def __init__(self, frame: SiteFrame, vehicle: Vehicle) -> None:
         self._frame, self._vehicle = frame, vehicle
         self.heard_s = dict.fromkeys(MAX_AGE_S, -math.inf)
-        self._connected = False
+        self._connected, self._stated_s = False, -math.inf
         self.armed = False
         self.mode = ""
         self._landed_state = 0
@@ -48,7 +49,11 @@ class Telemetry:
         self._text, self._text_s = "", -math.inf
 
     def on_state(self, now_s: float, connected: bool, armed: bool, mode: str) -> None:
-        self._connected = connected
+        # A MAVROS that has just started cannot name the mode yet, which is not a pilot's doing.
+        after_gap = now_s - self._stated_s > _HEARTBEAT_GAP_S or not self._connected
+        self._connected, self._stated_s = connected, now_s
+        if after_gap and mode.startswith("CMODE("):
+            return
         # On losing the autopilot MAVROS reports it disarmed, wherever it is.
         if connected:
             if self.armed and not armed:

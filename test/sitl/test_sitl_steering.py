@@ -95,7 +95,7 @@ def test_the_example_node_flies_its_circle(field, report):
 
     for track, start in zip(field.tracks, starts, strict=True):
         _, east, north, _ = track.estimate.since(start_s).T
-        around = (east - start[0] + CIRCLE_M) + 1j * (north - start[1])
+        around = (start[0] + CIRCLE_M - east) + 1j * (start[1] - north)
         turns, radii = np.unwrap(np.angle(around))[-1] / (2 * np.pi), abs(around)
         report(f"{track}: {turns:.2f} turns, radius {radii.min():.1f} to {radii.max():.1f} m")
         assert turns == pytest.approx(1, abs=0.05)
