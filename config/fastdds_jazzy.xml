@@ -6,4 +6,10 @@
       <heartbeatPeriod><sec>0</sec><nanosec>150000000</nanosec></heartbeatPeriod>
     </times>
   </data_writer>
+  <!-- Listen on UDP only: through shared memory, a restarted process can stay deaf to others. -->
+  <participant profile_name="drone_mcp_participant" is_default_profile="true">
+    <rtps>
+      <defaultUnicastLocatorList><locator><udpv4/></locator></defaultUnicastLocatorList>
+    </rtps>
+  </participant>
 </profiles>

@@ -13,6 +13,7 @@ from drone_mcp.airspace.site import AutopilotName, Vehicle
 from drone_mcp.bringup.arguments import COMMON, Arguments, declare
 from drone_mcp.bringup.shutdown import OrderedNode, OrderedProcess
 from drone_mcp.bringup.sitl import mavros_parameters, sitl_command, usual_fcu_url
+from drone_mcp.nodes.dds_profile import profile_environment
 from drone_mcp.nodes.stack import NodeSpec, Side, StackOptions, local_url, stack
 from drone_mcp.refusal import Refusal
 from drone_mcp.resources import config_file
@@ -154,6 +155,7 @@ def _node(given: Arguments, package: str, executable: str, **options: Any) -> Or
             # A sourced ROS sets SUBNET unasked, so the environment's value shows no one's intent.
             "ROS_AUTOMATIC_DISCOVERY_RANGE": given.text("discovery"),
             "OPENBLAS_NUM_THREADS": "1",
+            **profile_environment(),
         },
         "exec_name": executable,
         "output": "screen",

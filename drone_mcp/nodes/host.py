@@ -22,8 +22,8 @@ from drone_mcp.airspace.site import AutopilotName
 from drone_mcp.airspace.site_file import resolve_site
 from drone_mcp.msg import ClockAck
 from drone_mcp.nodes import topics
+from drone_mcp.nodes.dds_profile import profile_environment
 from drone_mcp.refusal import Refusal
-from drone_mcp.resources import config_file
 from drone_mcp.station.state_folder import default_state_dir
 
 TICK_S = 0.05
@@ -38,15 +38,6 @@ def make_executor(context: Any = None) -> Any:
     return EventsExecutor(context=context)
 
 
-def _resend_sooner() -> None:
-    """Gives Fast DDS our profile, unless the user has one."""
-    old, new = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
-    if not (os.environ.get(old) or os.environ.get(new)):
-        jazzy = os.environ.get("ROS_DISTRO") == "jazzy"
-        variable, name = (old, "fastdds_jazzy.xml") if jazzy else (new, "fastdds.xml")
-        os.environ[variable] = str(config_file(name))
-
-
 class Host:
     """One ROS node that serves `vehicles`: all of the site's, or those named in `only`."""
 
@@ -56,7 +47,7 @@ class Host:
         self.signals = 0
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._count_signal)
-        _resend_sooner()
+        os.environ.update(profile_environment())
         rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
         self.node = Node(name, start_parameter_services=False)
         self.log = self.node.get_logger()
