@@ -28,6 +28,7 @@ from support.stack import CLI, Clients, descendants, free_port_pair, is_alive, s
 
 PAD_SPACING_M = 30
 FENCE_M = 100  # north and south of the pads
+_DOMAIN_ON_SIH_PORTS = 48
 
 
 class Airfield(Clients):
@@ -119,7 +120,8 @@ def airfield(folder, autopilots, arguments, **sections):
     command += [f"site:={write_site(folder, autopilots, **sections)}"]
     command += [f"state_dir:={folder / 'state'}"]
     with ExitStack() as held:
-        domain = held.enter_context(own_domain())
+        while (domain := held.enter_context(own_domain())) == _DOMAIN_ON_SIH_PORTS:
+            pass
         env = os.environ | {"ROS_DOMAIN_ID": str(domain), "ROS_LOG_DIR": str(folder / "ros")}
         log = held.enter_context((folder / "launch.log").open("w"))
         launch = subprocess.Popen([*command, f"port:={port}"], env=env, stdout=log, stderr=log)

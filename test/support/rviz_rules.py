@@ -1,4 +1,4 @@
-"""What rviz 14's marker display reports as an error or a warning, or cannot draw."""
+"""What rviz 15's marker display reports as an error or a warning, or cannot draw."""
 
 import math
 from collections import Counter
