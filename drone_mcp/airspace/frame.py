@@ -10,7 +10,7 @@ _WGS84 = Geod(ellps="WGS84")
 
 @dataclass(frozen=True)
 class SiteFrame:
-    """An azimuthal equidistant projection, so the antimeridian and the poles are nothing special."""
+    """An azimuthal equidistant projection, to which the antimeridian and poles are ordinary."""
 
     lat: float
     lon: float

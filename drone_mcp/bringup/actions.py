@@ -150,7 +150,7 @@ def _for_the_operator(arguments: Arguments, options: StackOptions) -> list[Any]:
 
 
 def _node(given: Arguments, package: str, executable: str, **options: Any) -> OrderedNode:
-    defaults = {
+    defaults: dict[str, Any] = {
         "additional_env": {
             # A sourced ROS sets SUBNET unasked, so the environment's value shows no one's intent.
             "ROS_AUTOMATIC_DISCOVERY_RANGE": given.text("discovery"),

@@ -157,7 +157,7 @@ class Monitor:
         down_s = max(here[2], 0.0) / _SLOWEST_DESCENT_MPS + TOUCHDOWN_S
         away_m = math.dist(here[:2], helm.vehicle.pad[:2])
         home_s = down_s + _DETOUR * away_m / limits.cruise_speed_mps
-        planned_s = clearance and clearance.seconds_to_landing
+        planned_s = clearance.seconds_to_landing if clearance else None
         home_s = home_s if planned_s is None else min(home_s, planned_s)
         # A plan keeps the whole reserve, so one that goes as planned never gets here.
         for code, seconds, reserve, what in (

@@ -139,13 +139,11 @@ def test_stdio_needs_no_flags_on_the_stations_machine(stack):
     async def session():
         server = StdioServerParameters(command=CLI[0], args=[*CLI[1:], "mcp"], env=stack.env)
         async with Client(server) as client:
-            while "refused: unreachable" in (
-                text := (await client.call_tool("takeoff", {"vehicle": "drone1", "alt_m": 5}))
-                .content[0]
-                .text
-            ):
+            while True:
+                result = await client.call_tool("takeoff", {"vehicle": "drone1", "alt_m": 5})
+                if "refused: unreachable" not in result.content[0].text:
+                    return result.content[0].text, await client.call_tool("get_site", {})
                 await asyncio.sleep(0.2)
-            return text, await client.call_tool("get_site", {})
 
     refusal, site = asyncio.run(asyncio.wait_for(session(), 90))
     assert "refused: no_clearance" in refusal
