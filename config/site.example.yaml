@@ -68,7 +68,7 @@ limits:
   separation_m: 2  # between two vehicles, on top of both tolerances
   tolerance_m: 1  # a vehicle may be this far from its planned position,
   tolerance_s: 0.4  # plus this times its speed
-  reaction_s: 1.4  # when setpoints stop, a vehicle flies on for this long,
+  reaction_s: 1.6  # when setpoints stop, a vehicle flies on for this long,
   braking_mps2: 2.5  # and then brakes at this rate
   battery_reserve: 0.15  # the share left after every landing
   land_after_s: 30  # after a loss, hold this long and then land
