@@ -8,7 +8,7 @@ from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, add, norm, scale, sub, unit
 from drone_mcp.planning.trajectory import Piece
 
-CREEP_MPS = 0.25
+CREEP_MPS = 0.24
 _SHORTEST_STRETCH_M = 0.25
 _SPEED_STEP = 0.8
 # A vehicle overshoots a slow-down. PX4 is over 2 m ahead at the end of one from 10 m/s, and the
