@@ -210,9 +210,11 @@ def test_with_the_sites_settings_it_lands_in_place_when_mavros_is_lost(rig):
 def test_a_dead_autopilot_looks_connected_and_then_disarmed(rig):
     rig.freeze("autopilot")
     try:
+        # Before any call, since the simulated clock runs on while a reply is on its way.
+        rig.run(5)
+        assert rig.state.connected
         assert rig.call("set_mode", custom_mode=rig.state.mode).mode_sent
         assert outcome(rig.call("cmd/arming", value=False)) == (False, 0)
-        assert rig.state.connected
         rig.until(lambda: not rig.state.connected, 20)
         assert (rig.state.armed, rig.state.mode) == (False, "")
         assert rig.get("GF_ACTION" if rig.px4 else "FENCE_ACTION") is None
