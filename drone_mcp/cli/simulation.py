@@ -39,6 +39,7 @@ def simulation(site_file: Path, speedup: float) -> Iterator[Simulation]:
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
         command = [sys.executable, "-P", "-m", "drone_mcp.cli.main", "up", "--json"]
         command += ["--site", str(site_file), "--sim", "site", "--speedup", str(speedup)]
+        command += ["--idle-speedup", "2"] * (speedup > 2)
         command += ["--port", str(free_port_pair()), "--state-dir", str(Path(folder, "state"))]
         with subprocess.Popen(
             command,

@@ -42,6 +42,9 @@ def up(
     speedup: Annotated[
         float, typer.Option(help="Run the simulator this much faster, at most.")
     ] = 1.0,
+    idle_speedup: Annotated[
+        float | None, typer.Option(help="The same while no vehicle is armed, to spare the CPU.")
+    ] = None,
     wind: Annotated[float, typer.Option(help="The simulator's mean wind, in m/s.")] = 0.0,
     seed: Annotated[int, typer.Option(min=0, help="Decides the simulator's wind and noise.")] = 0,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
@@ -73,6 +76,10 @@ def up(
             "--speedup or --wind is out of range.",
             "Give a speed-up of 0.1 to 100, and 0 to 30 m/s of wind.",
         )
+    if idle_speedup is not None and not 1 <= idle_speedup <= speedup:
+        raise Refusal(
+            "invalid_option", f"--idle-speedup is {idle_speedup}.", "Give 1 to --speedup."
+        )
     if not simulator and (speedup != 1 or wind):
         raise Refusal(
             "invalid_option",
@@ -86,6 +93,7 @@ def up(
         "px4" if sim == "px4" else "ardupilot" if sim == "ardupilot" else None,
         simulator=simulator,
         speedup=speedup,
+        idle_speedup=idle_speedup,
         seed=seed,
         wind_mps=wind,
         host=host,

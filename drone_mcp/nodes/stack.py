@@ -23,6 +23,7 @@ class StackOptions:
     simulator: bool = False  # start the built-in simulator
     simulated: bool = False  # the vehicles are someone else's simulation, such as SITL
     speedup: float = 1.0
+    idle_speedup: float | None = None  # while no vehicle is armed
     seed: int = 0
     wind_mps: float = 0.0
     host: str = "127.0.0.1"
@@ -58,6 +59,7 @@ def stack(options: StackOptions) -> list[NodeSpec]:
         return NodeSpec(name, f"drone_mcp.nodes.{name}", side, parameters)
 
     simulator = {**common, **weather, "speedup": float(options.speedup)}
+    simulator["idle_speedup"] = float(options.idle_speedup or options.speedup)
     return [
         *[NodeSpec("simulator", "drone_mcp.sim.node", "simulator", simulator)] * options.simulator,
         node("vehicle", "vehicle", {**aboard, "simulated": simulated}),

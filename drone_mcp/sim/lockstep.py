@@ -7,7 +7,7 @@ class Lockstep:
     """Paces steps by the wall clock, and holds them until every process has answered the last."""
 
     def __init__(self, wall_step_s: float) -> None:
-        self._wall_step_s = wall_step_s
+        self.wall_step_s = wall_step_s
         self._due_s = 0.0
         self._answered_ns: dict[str, int] = {}
         self._heard_s: dict[str, float] = {}
@@ -31,4 +31,4 @@ class Lockstep:
 
     def stepped(self, wall_s: float) -> None:
         # Time lost to a slow process is not made up for, beyond one step.
-        self._due_s = max(self._due_s + self._wall_step_s, wall_s)
+        self._due_s = max(self._due_s + self.wall_step_s, wall_s)

@@ -37,6 +37,10 @@ class Simulator:
             self._vehicles[each.name] = vehicle, outlets, services
         host.node.create_service(InjectFault, INJECT_FAULT, self._on_fault)
 
+    @property
+    def idle(self) -> bool:
+        return not any(vehicle.autopilot.armed for vehicle, _, _ in self._vehicles.values())
+
     def step(self, dt: float, stamp: Any) -> None:
         for vehicle, outlets, services in self._vehicles.values():
             outlets.publish(vehicle.step(dt), stamp)
@@ -76,8 +80,11 @@ class RealTime:
 
 
 class SimulatedTime:
-    def __init__(self, host: Host, simulator: Simulator, speedup: float) -> None:
+    def __init__(
+        self, host: Host, simulator: Simulator, speedup: float, idle_speedup: float
+    ) -> None:
         self._log, self._simulator = host.log, simulator
+        self._speedup, self._idle_speedup = speedup, idle_speedup
         self._lockstep = Lockstep(TICK_S / speedup)
         self._now_ns = time.time_ns() // TICK_NS * TICK_NS
         self._clock, self._announced_s = Clock(), 0.0
@@ -100,6 +107,8 @@ class SimulatedTime:
     def _step_if_allowed(self) -> None:
         wall_s = time.monotonic()
         if self._lockstep.may_step(self._now_ns, wall_s):
+            speedup = self._idle_speedup if self._simulator.idle else self._speedup
+            self._lockstep.wall_step_s = TICK_S / speedup
             self._lockstep.stepped(wall_s)
             self._now_ns += TICK_NS
             self._clock.clock = Time(nanoseconds=self._now_ns).to_msg()
@@ -115,6 +124,9 @@ def _simulate(host: Host) -> None:
     speedup = host.parameter("speedup", 1.0, "Simulated seconds in one of wall time, at most.")
     if not SLOWEST <= speedup <= FASTEST:
         raise Refusal("invalid_option", f"speedup is {speedup}.", f"Give {SLOWEST} to {FASTEST:g}.")
+    idle_speedup = host.parameter("idle_speedup", speedup, "The same while none is armed.")
+    if not min(1.0, speedup) <= idle_speedup <= speedup:
+        raise Refusal("invalid_option", f"idle_speedup is {idle_speedup}.", "Give 1 to speedup.")
     if host.sim_time:
         raise Refusal(
             "invalid_option", "The simulator makes the clock.", "Do not give it use_sim_time."
@@ -130,7 +142,7 @@ def _simulate(host: Host) -> None:
     if speedup == 1.0:
         RealTime(host, simulator)
     else:
-        SimulatedTime(host, simulator, speedup)
+        SimulatedTime(host, simulator, speedup, idle_speedup)
     host.spin()
 
 

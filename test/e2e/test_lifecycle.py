@@ -9,7 +9,8 @@ import pytest
 from drone_mcp.cli.simulation import free_port_pair
 from support.probe import probing
 from support.rig import leg, route
-from support.stack import CLI, descendants, is_alive, running_stack, site_with, wait_for
+from support.stack import CLI, descendants, is_alive, running_stack, site_with
+from support.waiting import wait_for
 
 HOVER = route(leg("drone1", (0, 10, 8, 600)))
 
@@ -60,6 +61,7 @@ def test_a_killed_station_fails_its_mission_and_stops_still_work(tmp_path):
     [
         (["--site", "missing.yaml"], "missing.yaml"),
         (["--speedup", "nan"], "--speedup"),
+        (["--speedup", "2", "--idle-speedup", "3"], "--idle-speedup"),
         (["--vehicles", "1000"], "1000 vehicles"),
         ([], "already in use"),
     ],

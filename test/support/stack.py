@@ -7,7 +7,6 @@ import select
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -19,17 +18,9 @@ from mcp.client.streamable_http import streamable_http_client
 
 from drone_mcp.cli.simulation import free_port_pair
 from support.domain import own_domain
+from support.waiting import wait_for
 
 CLI = [sys.executable, "-P", "-m", "drone_mcp.cli.main"]
-
-
-def wait_for(condition, what="the condition", timeout_s=90):
-    """Polls until the condition gives something true, and returns that."""
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.03)
-    return result
 
 
 def is_alive(pid):
@@ -198,6 +189,7 @@ def running_stack(folder, *, sim="ardupilot", vehicles=None, site=None, speedup=
     folder = Path(folder)
     state_dir, log = folder / "state", folder / "up.log"
     command = [*CLI, "up", "--json", "--sim", sim, "--speedup", str(speedup), *extra]
+    command += ["--idle-speedup", "2"] * (speedup > 2)
     command += ["--port", str(free_port_pair()), "--state-dir", str(state_dir)]
     command += ["--vehicles", str(vehicles)] * bool(vehicles) + ["--site", str(site)] * bool(site)
     with ExitStack() as held:
