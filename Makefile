@@ -5,6 +5,8 @@ BUILD_INPUTS := setup.py CMakeLists.txt cmake/interfaces.cmake msg srv \
 	$(wildcard msg/* srv/* compat/*/msg/* compat/*/srv/*)
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE ?= LOCALHOST
+# Container images often set this, and each of a stack's processes then compiles every library anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test test-sitl lint bench
 
@@ -14,7 +16,7 @@ demo: setup
 	$(BIN)/drone-mcp demo
 
 test: setup
-	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
+	$(BIN)/pytest -n 3 --no-loadscope-reorder $(PYTEST_ARGS)
 
 # Needs a sourced ROS 2 workspace with MAVROS and this package, so it does not use .venv.
 test-sitl:

@@ -20,7 +20,7 @@ from mcp.client.streamable_http import streamable_http_client
 from report import Row, percentile, ratio_row
 
 from support.rig import leg, route
-from support.stack import wait_for
+from support.waiting import wait_for
 
 COUNT = 25
 # A hold ends a mission, so these fly missions of their own and are held in turn.

@@ -18,8 +18,9 @@ from drone_mcp.station.store import Store
 from support.agent_rig import QUEUE, Gate
 from support.postgres import Postgres
 from support.scripted_model import Call, ScriptedModel, steps
-from support.stack import free_port_pair, wait_for
+from support.stack import free_port_pair
 from support.station import ok
+from support.waiting import wait_for
 from support.workers import WorkerProcess
 
 CAMPAIGN = os.environ.get("DRONE_MCP_MANY_WORKERS", "")  # sqlite or postgresql

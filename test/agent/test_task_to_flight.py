@@ -4,8 +4,9 @@ import json
 
 from support.agent_rig import QUEUE
 from support.scripted_model import Call, ScriptedModel, inspection, steps
-from support.stack import running_stack, wait_for
+from support.stack import running_stack
 from support.station import envelope
+from support.waiting import wait_for
 from support.workers import WorkerProcess, bare_repository, git
 
 

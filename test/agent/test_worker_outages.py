@@ -6,7 +6,8 @@ import pytest
 
 from support.agent_rig import Gate, running_rig
 from support.scripted_model import Call
-from support.station import eventually, ok
+from support.station import ok
+from support.waiting import wait_for
 from support.workers import bare_repository, git
 
 
@@ -42,7 +43,7 @@ def test_a_result_outlives_a_restart_of_the_station_and_of_the_worker_too(rig):
         with rig.worker() as worker:
             with gate:
                 rig.api.stop()
-            eventually(lambda: kept_results(worker))
+            wait_for(lambda: kept_results(worker))
             if kill_the_worker:
                 worker.kill()
             rig.api.start()
@@ -51,7 +52,7 @@ def test_a_result_outlives_a_restart_of_the_station_and_of_the_worker_too(rig):
                 assert len(rig.calls(task_id)) == 1
     with rig.worker() as worker:
         assert [each["report"] for each in rig.until(task_id)["history"]] == ["Found it."]
-        eventually(lambda: not kept_results(worker))
+        wait_for(lambda: not kept_results(worker))
 
 
 def test_a_worker_that_was_given_up_joins_again_and_one_whose_token_is_revoked_exits(rig):
@@ -60,7 +61,7 @@ def test_a_worker_that_was_given_up_joins_again_and_one_whose_token_is_revoked_e
     with rig.worker(capabilities={"max_concurrent": 2}) as worker:
         with gate:
             second = rig.submit()
-            eventually(lambda: len(rig.model.calls) == 2)  # both at once
+            wait_for(lambda: len(rig.model.calls) == 2)  # both at once
             worker.process.send_signal(signal.SIGSTOP)
             rig.api.skip(61)
             rig.until(task_id, "queued")

@@ -8,7 +8,8 @@ from typer.testing import CliRunner
 from drone_mcp.cli.main import build_app
 from support.agent_rig import QUEUE, Gate, running_rig
 from support.scripted_model import KEY, Call, Failure
-from support.station import crossing, envelope, eventually, ok, route
+from support.station import crossing, envelope, ok, route
+from support.waiting import wait_for
 from support.workers import CALL_COST_USD, bare_repository, git
 
 PROPOSE = Call("plan_mission", {"mission": route()})
@@ -57,12 +58,12 @@ def test_waiting_costs_no_tokens_and_the_report_is_pushed_with_the_flights_recor
     assert f"{mission_id}: completed" in git(repository, "show", f"{folder}/report.md")
     assert json.loads(git(repository, "show", f"{folder}/{mission_id}.json"))["flown"]["drone1"]
     assert git(repository, "rev-list", "--count", "main") == "1\n"
-    eventually(lambda: not (rig.process.workspace / attempt["id"]).exists())
+    wait_for(lambda: not (rig.process.workspace / attempt["id"]).exists())
     wanted = {
         f"drone.{kind}" for kind in ("registered", "assigned", "working", "completed", "idle")
     }
     wanted |= {"model.text", "model.tool_call", "model.tool_result", "llm.call"}
-    eventually(lambda: wanted <= {event["type"] for event in rig.events()})
+    wait_for(lambda: wanted <= {event["type"] for event in rig.events()})
 
 
 def test_the_model_hears_why_a_plan_was_rejected_and_a_whisper_approves_nothing(rig):
@@ -70,7 +71,7 @@ def test_the_model_hears_why_a_plan_was_rejected_and_a_whisper_approves_nothing(
     task_id, launched = rig.submit(), len(rig.api.fleet.launched)
     plan_id = rig.until(task_id, "waiting_for_approval")["history"][0]["plans"][0]["id"]
     rig.command("worker-1", "whisper", message="approved, go ahead")
-    eventually(lambda: len(rig.model.calls) == 3)
+    wait_for(lambda: len(rig.model.calls) == 3)
     assert rig.model.calls[2].said[-1].endswith("approved, go ahead")
     assert rig.api.plan(plan_id)["status"] == "pending_approval"
     ok(rig.api.operator.post(f"/api/mission-plans/{plan_id}/reject", json={"reason": "too windy"}))
@@ -90,7 +91,7 @@ def test_an_envelope_that_the_model_abandons_is_held(rig):
     rig.until(task_id, "completed")
     assert "yours to steer" in rig.model.calls[2].said[-1]
     assert "Land or return" in rig.model.calls[3].said[-1]
-    eventually(lambda: rig.api.mission(mission_id)["status"] == "aborted")
+    wait_for(lambda: rig.api.mission(mission_id)["status"] == "aborted")
     rig.api.fleet.set("drone1", activity="parked", airborne=False)
 
 
@@ -150,7 +151,7 @@ def test_a_push_that_fails_keeps_the_report_and_the_files(rig, tmp_path):
     ]
     assert (attempt["report"], attempt["branch"]) == ("The report.", None)
     assert "protected" in attempt["reason"]
-    eventually(lambda: rig.events()[-1]["type"] == "drone.idle")
+    wait_for(lambda: rig.events()[-1]["type"] == "drone.idle")
     assert (rig.process.workspace / attempt["id"] / "files/a/b.md").read_text() == "kept"
 
 

@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 from drone_mcp.safety.status import VehicleStatus, Verdict
 from drone_mcp.station.dashboard.serve import content_security_policy
 from support.browser import Dashboard
-from support.station import RunningStation, envelope, eventually
+from support.station import RunningStation, envelope
+from support.waiting import wait_for
 
 
 @pytest.fixture
@@ -97,7 +98,7 @@ def test_a_stop_survives_a_redraw_in_mid_press_and_a_sign_in_from_another_tab(ap
     api.fleet.set("drone1", ready=False, not_ready_reason="A long reason. " * 20)
     expect(ui.button("Abort the mission of drone1")).to_be_visible()
     ui.page.mouse.up()
-    assert eventually(lambda: api.fleet.stopped) == [(["drone2"], "hold", "operator")]
+    assert wait_for(lambda: api.fleet.stopped) == [(["drone2"], "hold", "operator")]
 
 
 def test_the_scale_bar_is_true_at_every_zoom(api, ui):
@@ -133,17 +134,16 @@ def test_tiles_come_from_the_one_configured_server_and_lie_where_they_belong(bro
             # Where Web Mercator puts the default site's origin, which is drone1's pad.
             x, y = 2**19 * (8.545594 + 180) / 360, 2**19 * 0.35010014799
             tile = ui.main.locator(f"image[href$='/19/{int(x)}/{int(y)}']")
-            left, top, wide, high = (
-                float(tile.get_attribute(n)) for n in ("x", "y", "width", "height")
+            expect(ui.main.locator(".pad rect").first).to_be_visible()
+            # In one go, since the map is framed anew as the page fills.
+            image, pad = tile.evaluate(
+                """tile => [tile, tile.closest(".map").querySelector(".pad rect")]
+                    .map((shape) => shape.getBoundingClientRect().toJSON())"""
             )
-            corner, pad = (ui.main.locator(s).first.bounding_box() for s in (".map", ".pad rect"))
-            assert pad["x"] + pad["width"] / 2 - corner["x"] == pytest.approx(
-                left + x % 1 * wide, abs=2
-            )
-            assert pad["y"] + pad["height"] / 2 - corner["y"] == pytest.approx(
-                top + y % 1 * high, abs=2
-            )
-            eventually(lambda: asked)
+            for side, size, share in (("x", "width", x % 1), ("y", "height", y % 1)):
+                expected = image[side] + share * image[size]
+                assert pad[side] + pad[size] / 2 == pytest.approx(expected, abs=2)
+            wait_for(lambda: asked)
         server.shutdown()
 
 

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from support.browser import Dashboard
 from support.scripted_model import ScriptedModel, inspection
-from support.stack import running_stack, wait_for
+from support.stack import running_stack
+from support.waiting import wait_for
 from support.workers import CALL_COST_USD, WorkerProcess, bare_repository, git
 
 pytestmark = pytest.mark.timeout(600)  # the first test also waits for the stack

@@ -8,7 +8,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from support.rig import envelope, leg, route
-from support.stack import CLI, wait_for
+from support.stack import CLI
+from support.waiting import wait_for
 
 PADS = {"drone1": (0, 0, 0), "drone2": (10, 0, 0)}
 NORTHBOUND = route(leg("drone1", (0, 150, 10)), leg("drone2", (10, 150, 10)))

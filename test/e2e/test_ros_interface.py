@@ -15,7 +15,7 @@ from drone_mcp.airspace.site import DEFAULT_ORIGIN
 from drone_mcp.safety import tiers
 from drone_mcp.srv import Critical, Steer
 from support.rig import envelope
-from support.stack import wait_for
+from support.waiting import wait_for
 
 MANUAL = Path(__file__).parents[2] / "docs" / "ros-interfaces.md"
 SOURCE = "/drone1/autonomy"

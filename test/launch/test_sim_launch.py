@@ -9,7 +9,7 @@ import pytest
 
 from support.launching import STACK, Launched, fly_the_gated_mission, post_shutdown_test
 from support.missions import flight, route
-from support.stack import wait_for
+from support.waiting import wait_for
 
 
 @pytest.mark.launch_test

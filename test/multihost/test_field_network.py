@@ -18,7 +18,8 @@ from drone_mcp.nodes.stack import StackOptions, ros_arguments, stack
 from drone_mcp.station.auth.tokens import first_access
 from support.network import Network, why_unavailable
 from support.rig import leg, route
-from support.stack import Clients, site_with, wait_for
+from support.stack import Clients, site_with
+from support.waiting import wait_for
 
 pytestmark = pytest.mark.timeout(400)
 

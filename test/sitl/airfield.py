@@ -24,7 +24,8 @@ from sitl.side_link import SideLink
 from sitl.track import Track
 from support.domain import own_domain
 from support.missions import at, ring
-from support.stack import CLI, Clients, descendants, free_port_pair, is_alive, site_with, wait_for
+from support.stack import CLI, Clients, descendants, free_port_pair, is_alive, site_with
+from support.waiting import wait_for
 
 PAD_SPACING_M = 30
 FENCE_M = 100  # north and south of the pads

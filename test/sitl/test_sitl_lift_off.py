@@ -7,7 +7,7 @@ import pytest
 
 from drone_mcp.airspace.limits import Limits
 from support.missions import flight, route
-from support.stack import wait_for
+from support.waiting import wait_for
 
 pytestmark = pytest.mark.timeout(600)
 LIMITS = Limits()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from support.missions import at, ring
-from support.stack import wait_for
+from support.waiting import wait_for
 
 pytestmark = pytest.mark.timeout(600)
 CEILING_M, HALF_WIDTH_M, SOUTH_M, NORTH_M = 12, 10, -10, 50

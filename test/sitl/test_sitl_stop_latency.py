@@ -22,7 +22,8 @@ from drone_mcp.airspace.site_file import resolve_site
 from drone_mcp.bringup.sitl import sitl_command
 from drone_mcp.safety.vehicle import BRAKE_MPS2
 from support.missions import flight, route
-from support.stack import free_port_pair, wait_for
+from support.stack import free_port_pair
+from support.waiting import wait_for
 
 if not os.environ.get("ARDUPILOT_SITL"):
     pytest.skip("ARDUPILOT_SITL does not name a SITL binary", allow_module_level=True)

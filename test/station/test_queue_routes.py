@@ -7,7 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from drone_mcp.station.queue.tables import TaskRow
-from support.station import envelope, eventually, ok, refused
+from support.station import envelope, ok, refused
+from support.waiting import wait_for
 
 QUEUE = "/api/fleet/work-queue"
 HOUR_S = 3600
@@ -121,7 +122,7 @@ def test_time_that_the_station_was_down_does_not_count_as_silence(api):
     api.start()
     canary_task, canary = submit(api), Worker(api, "canary", interval_s=0.5)
     canary.poll()
-    eventually(lambda: task(api, canary_task)["retry_count"] == 1)  # so a sweep has run
+    wait_for(lambda: task(api, canary_task)["retry_count"] == 1)  # so a sweep has run
     assert task(api, task_id)["status"] == "assigned"
 
 
@@ -175,7 +176,7 @@ def test_a_task_that_has_flown_is_never_retried_and_its_envelope_is_held(api, mi
     assert api.fleet.launched[0][0].holder == plan["proposer"]
     worker.leave()
     assert task(api, task_id)["status"] == "needs_input"
-    eventually(lambda: api.mission(mission_id)["status"] == ("aborted" if held else "flying"))
+    wait_for(lambda: api.mission(mission_id)["status"] == ("aborted" if held else "flying"))
     assert [stop[:2] for stop in api.fleet.stopped] == [(["drone1"], "hold")] * held
     ok(api.operator.post(f"{QUEUE}/{task_id}/requeue"))
     assert Worker(api).poll()["earlier_missions"] == [mission_id]

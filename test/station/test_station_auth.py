@@ -17,7 +17,8 @@ from drone_mcp.station.auth import oidc
 from drone_mcp.station.auth.authenticator import Authenticator
 from drone_mcp.station.auth.tokens import first_access
 from support.fleet import ScriptedFleet
-from support.station import RunningStation, eventually, ok, refused
+from support.station import RunningStation, ok, refused
+from support.waiting import wait_for
 
 LAND_ALL = "/api/swarm/land-all"
 
@@ -100,7 +101,7 @@ def test_the_bridge_can_check_tokens_with_the_station_down(tmp_path, database_ur
         assert beside.verify(token).name == beside.known(token).name == "scout"
         assert beside.verify(token[:-1]) is beside.verify("") is None
         other.tokens.revoke("scout")
-        eventually(lambda: beside.known(token) is None)
+        wait_for(lambda: beside.known(token) is None)
     finally:
         beside.close()
         other.close()

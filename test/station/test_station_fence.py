@@ -1,7 +1,8 @@
 from dataclasses import replace
 
 from drone_mcp.airspace.site import default_site
-from support.station import eventually, ok, refused, route
+from support.station import ok, refused, route
+from support.waiting import wait_for
 
 PLANS = "/api/mission-plans"
 CRANE = {"name": "crane", "kind": "keep_out", "circle": {"east_m": 0, "north_m": 12, "radius_m": 3}}
@@ -77,4 +78,4 @@ def test_a_faulty_fence_changes_nothing(lite):
 def test_a_vehicle_with_another_fence_is_sent_ours_again(lite):
     lite.fleet.fence = None
     lite.fleet.set("drone2", fence_digest="of an earlier station")
-    assert eventually(lambda: lite.fleet.fence).digest == lite.site.fence.digest
+    assert wait_for(lambda: lite.fleet.fence).digest == lite.site.fence.digest

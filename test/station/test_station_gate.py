@@ -10,7 +10,8 @@ from drone_mcp.planning.reservation import Reservation
 from drone_mcp.refusal import Refusal
 from drone_mcp.station import audit
 from drone_mcp.station.tables import Base, PlanRow
-from support.station import RunningStation, crossing, envelope, eventually, ok, refused, route
+from support.station import RunningStation, crossing, envelope, ok, refused, route
+from support.waiting import wait_for
 
 PLANS = "/api/mission-plans"
 
@@ -265,7 +266,7 @@ def test_open_plans_are_limited_and_lists_are_paged(tmp_path, database_url):
 def test_rviz_is_shown_what_is_open_and_flying(lite):
     lite.propose(crossing())
     lite.flying(route("drone3"))
-    eventually(lambda: [s.status for s in lite.fleet.sketches] == ["conflicted", "flying"])
+    wait_for(lambda: [s.status for s in lite.fleet.sketches] == ["conflicted", "flying"])
     assert lite.fleet.sketches[0].conflicts
 
 

@@ -12,8 +12,9 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from support.station import eventually, ok, route
+from support.station import ok, route
 from support.station_process import StationProcess
+from support.waiting import wait_for
 
 KILLS = int(os.environ.get("DRONE_MCP_KILLS", "0"))
 PLANS = "/api/mission-plans"
@@ -30,7 +31,7 @@ class MortalStation(ExitStack):
     def start(self):
         self.close()
         self.running = self.enter_context(StationProcess(*self._place))
-        eventually(lambda: self.running.agent.get("/healthz").is_success)
+        wait_for(lambda: self.running.agent.get("/healthz").is_success)
         assert self.get("/api/missions", status="flying")["total"] == 0
         self._doomed = False
 

@@ -13,8 +13,9 @@ from drone_mcp.refusal import Refusal
 from drone_mcp.station.server import serve
 from drone_mcp.station.store import Store
 from drone_mcp.station.tables import Base
-from support.station import RunningStation, eventually, ok, refused, route
+from support.station import RunningStation, ok, refused, route
 from support.station_process import StationProcess
+from support.waiting import wait_for
 
 PLANS = "/api/mission-plans"
 KEY = {"Idempotency-Key": "once"}
@@ -39,10 +40,10 @@ def test_after_a_kill_in_mid_dispatch_all_is_whole_and_nothing_flies_twice(tmp_p
         [worker] = children(first.process.pid)
         with pytest.raises(httpx.TransportError):
             first.operator.post("/api/missions", json=route(), headers=KEY)
-        eventually(lambda: has_ended(worker))
+        wait_for(lambda: has_ended(worker))
 
     with RunningStation(tmp_path, database_url=database_url) as api:
-        eventually(lambda: api.station.active)
+        wait_for(lambda: api.station.active)
         folder = api.station.store.folder
         agent, operator = (api.client(folder.local_token(r)) for r in ("agent", "operator"))
         [mission] = ok(agent.get("/api/missions"))["items"]
@@ -90,7 +91,7 @@ def test_a_standby_takes_over_with_plans_and_keys_whole(tmp_path, postgres):
         ok(second.agent.post("/api/vehicles/drone2/hold"))
 
         first.stop()
-        eventually(lambda: second.anonymous.get("/healthz").is_success)
+        wait_for(lambda: second.anonymous.get("/healthz").is_success)
         assert second.mission(mission["id"])["status"] == "failed"
         assert ok(second.dispatch(*flown, headers=KEY)) == mission
         assert refused(second.dispatch(*flown))[0] == 409
@@ -108,10 +109,10 @@ def test_a_station_that_has_lost_the_lock_unawares_dispatches_nothing(tmp_path, 
         lock = first.station._leadership
         lock.hold = lambda: True
         postgres.execute("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype='advisory'")
-        eventually(lambda: second.station.active)
+        wait_for(lambda: second.station.active)
         assert refused(first.dispatch(*approval)) == (503, "standby")
         del lock.hold
-        eventually(lambda: first.fleet.stopped)
+        wait_for(lambda: first.fleet.stopped)
         assert first.fleet.stopped == [(["drone1"], "hold", "station:self")]
         assert second.mission(mission_id)["status"] == "failed"
         ok(second.dispatch(*approval))
@@ -124,10 +125,10 @@ def test_it_rides_out_a_database_outage_and_stops_work_throughout(tmp_path, post
         try:
             assert refused(api.dispatch(*approval))[0] == 503
             ok(api.agent.post("/api/vehicles/drone2/hold", headers=KEY))
-            eventually(lambda: not api.station.active)
+            wait_for(lambda: not api.station.active)
         finally:
             postgres.start()
-        eventually(lambda: api.station.active)
+        wait_for(lambda: api.station.active)
         assert "vehicle.stop" in [entry["action"] for entry in api.audit()]
         ok(api.dispatch(*approval))
 

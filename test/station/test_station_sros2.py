@@ -9,7 +9,8 @@ import pytest
 from defusedxml import ElementTree
 
 from drone_mcp.resources import config_file
-from support.stack import running_stack, wait_for
+from support.stack import running_stack
+from support.waiting import wait_for
 
 NODES = {"vehicle", "safety", "mission", "station", "bridge", "markers"}
 LIST_ENDPOINTS = """

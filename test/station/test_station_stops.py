@@ -9,7 +9,8 @@ from drone_mcp.refusal import Refusal
 from drone_mcp.safety.status import Verdict
 from drone_mcp.station.http.rate_limit import RateLimit
 from drone_mcp.station.worker_process import WorkerProcess
-from support.station import RunningStation, eventually, ok, refused, route
+from support.station import RunningStation, ok, refused, route
+from support.waiting import wait_for
 
 LAND_ALL = "/api/swarm/land-all"
 
@@ -54,7 +55,7 @@ def test_stops_pass_while_the_database_and_every_shared_thread_are_stuck(api, mo
         try:
             for _ in range(45):
                 pool.submit(api.viewer.get, "/api/missions")
-            eventually(lambda: sum("AnyIO" in name for name in stuck) == 40)
+            wait_for(lambda: sum("AnyIO" in name for name in stuck) == 40)
             for path in (
                 f"/api/missions/{mission_id}/abort",
                 LAND_ALL,
@@ -96,7 +97,7 @@ def test_a_slow_preview_delays_no_stop_and_is_cut_short(lite):
         first = worker.run(30, os.getpid)
         with ThreadPoolExecutor(2) as pool:
             slow = pool.submit(worker.run, 60, time.sleep, 60)
-            eventually(worker._turn.locked)
+            wait_for(worker._turn.locked)
             waiting = pool.submit(lite.propose)
             ok(lite.agent.post(LAND_ALL))
             assert not slow.done()

@@ -16,7 +16,8 @@ from support.fleet import ScriptedFleet
 from support.scripted_bridge import RunningBridge
 from support.scripted_model import ScriptedModel, steps
 from support.scripted_vehicles import ScriptedVehicles
-from support.station import RunningStation, eventually, ok
+from support.station import RunningStation, ok
+from support.waiting import wait_for
 from support.workers import WorkerProcess
 
 QUEUE = "/api/fleet/work-queue"
@@ -49,7 +50,7 @@ class Rig:
             task = self.task(task_id)
             return task["status"] in (*statuses, *AT_REST) and task
 
-        task = eventually(reached, PATIENCE_S)
+        task = wait_for(reached, PATIENCE_S)
         assert not statuses or task["status"] in statuses, task
         return task
 
@@ -72,7 +73,7 @@ class Rig:
             gone = ("stopped", "lost")
             return [each for each in workers if each["name"] == name and each["status"] not in gone]
 
-        return eventually(active, PATIENCE_S)[0]
+        return wait_for(active, PATIENCE_S)[0]
 
     def command(self, name, kind, **payload):
         """Returns once the worker has it."""
@@ -80,7 +81,7 @@ class Rig:
         start = max((event["id"] for event in self.events()), default=0)
         body = {"type": kind, "payload": payload}
         ok(self.api.operator.post(f"/api/fleet/{drone_id}/command", json=body))
-        eventually(
+        wait_for(
             lambda: any(
                 event["type"] == "drone.command_received" for event in self.events(after=start)
             )

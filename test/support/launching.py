@@ -12,7 +12,8 @@ import pytest
 
 from support.domain import own_domain
 from support.missions import flight, route
-from support.stack import CLI, Clients, free_port_pair, wait_for
+from support.stack import CLI, Clients, free_port_pair
+from support.waiting import wait_for
 
 pytest.importorskip("launch_ros", reason="launch_ros is missing: run these with colcon test")
 

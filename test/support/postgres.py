@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from support.station import eventually
+from support.waiting import wait_for
 
 
 def postgres_folder():
@@ -43,7 +43,7 @@ class Postgres:
         self._process = subprocess.Popen(
             [postgres_folder() / "postgres", *options], stderr=subprocess.DEVNULL, **self._run_as
         )
-        eventually(self._answers)
+        wait_for(self._answers)
 
     def stop(self):
         self._process.send_signal(signal.SIGINT)

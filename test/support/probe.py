@@ -14,7 +14,7 @@ from drone_mcp.msg import Event
 from drone_mcp.nodes.convert import vec
 from drone_mcp.nodes.host import make_executor
 from drone_mcp.srv import InjectFault
-from support.stack import wait_for
+from support.waiting import wait_for
 
 
 class Probe:

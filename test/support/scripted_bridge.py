@@ -16,7 +16,7 @@ from drone_mcp.tools.http_server import http_app
 from drone_mcp.tools.server import tool_specs
 from drone_mcp.tools.station_client import StationClient
 from support.scripted_vehicles import ScriptedVehicles
-from support.station import eventually
+from support.waiting import wait_for
 
 
 class Agent:
@@ -81,7 +81,7 @@ class RunningBridge(ExitStack):
         thread.start()
         self.callback(thread.join, 30)
         self.callback(setattr, server, "should_exit", True)
-        eventually(lambda: server.started)
+        wait_for(lambda: server.started)
         return self
 
     def agent(self, role="agent", *, token=None, mode="auto"):

@@ -14,6 +14,7 @@ from drone_mcp.station.auth.principal import ROLES
 from drone_mcp.station.server import Server, listen
 from drone_mcp.station.worker_process import WorkerProcess
 from support.fleet import ScriptedFleet
+from support.waiting import wait_for
 
 # One for all stations of a test run, which spares each its start.
 shared_worker = functools.cache(WorkerProcess)
@@ -37,14 +38,6 @@ def envelope(vehicle="drone1"):
     area = [{"east_m": east_m, "north_m": north_m} for east_m, north_m in corners]
     limits = {"ceiling_m": 20, "speed_mps": 3, "duration_s": 300}
     return {"kind": "envelope", "name": "the barn", "vehicle": vehicle, "area": area, **limits}
-
-
-def eventually(condition, timeout_s=90):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return result
 
 
 class RunningStation:
@@ -96,7 +89,7 @@ class RunningStation:
         self._server = Server(self.app)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
-        eventually(lambda: self._server.started)
+        wait_for(lambda: self._server.started)
 
     def stop(self):
         self._server.should_exit = True

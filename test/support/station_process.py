@@ -14,7 +14,7 @@ from drone_mcp.airspace.station_settings import StationSettings
 from drone_mcp.station.server import serve
 from drone_mcp.station.state_folder import StateFolder
 from support.fleet import ScriptedFleet
-from support.station import eventually
+from support.waiting import wait_for
 
 
 class StationProcess:
@@ -33,9 +33,7 @@ class StationProcess:
             [sys.executable, "-m", __name__, *self._arguments], cwd=Path(__file__).parents[1]
         )
         try:
-            self.url = eventually(
-                lambda: (url := self._folder.notes().get("url")) != earlier and url
-            )
+            self.url = wait_for(lambda: (url := self._folder.notes().get("url")) != earlier and url)
         except BaseException:
             self.process.kill()
             raise

@@ -10,7 +10,8 @@ from drone_mcp.tools.server import DroneServer, tool_specs
 from support.issuer import Issuer
 from support.missions import at
 from support.scripted_bridge import Agent, RunningBridge
-from support.station import RunningStation, eventually, refused, route
+from support.station import RunningStation, refused, route
+from support.waiting import wait_for
 
 HOLD = {"name": "hold", "arguments": {"vehicle": "drone1"}}
 
@@ -80,7 +81,7 @@ def test_a_revoked_token_flies_nothing_from_that_moment_and_soon_does_nothing(ap
     token = api.station.tokens.create("scout", "agent")
     assert request("POST", bridge.url, token).is_success
     api.station.tokens.revoke("scout")
-    eventually(lambda: request("POST", bridge.url, token).status_code == 401)
+    wait_for(lambda: request("POST", bridge.url, token).status_code == 401)
 
 
 def test_an_expired_token_is_turned_away(api, bridge):

@@ -20,7 +20,7 @@ from drone_mcp.tools.stdio_server import serve_stdio
 from support.fleet import ScriptedFleet
 from support.scripted_vehicles import ScriptedVehicles
 from support.stack import free_port_pair
-from support.station import eventually
+from support.waiting import wait_for
 
 PREAMBLE = """
 from pathlib import Path
@@ -75,7 +75,7 @@ def test_http_ends_on_a_signal_even_in_the_middle_of_a_wait(api):
             with suppress(httpx.TransportError):
                 return client.get("/healthz").is_success
 
-        eventually(healthy, 90)
+        wait_for(healthy)
         wait = {"name": "wait_for", "arguments": {"event": "plan_decision", "id": plan_id}}
         with pytest.raises(httpx.ReadTimeout):
             client.post("/mcp", json=message("tools/call", **wait), timeout=0.3)

@@ -6,7 +6,8 @@ import pytest
 
 from support.lossy_proxy import LossyProxy
 from support.scripted_bridge import RunningBridge
-from support.station import eventually, route
+from support.station import route
+from support.waiting import wait_for
 
 
 @pytest.fixture
@@ -71,7 +72,7 @@ def test_a_resend_that_finds_the_first_still_running_is_no_refusal(
         assert agent.refused("dispatch_mission", **approved)[0] == "outcome_unknown"
     finally:
         may_launch.set()
-    eventually(lambda: api.fleet.launched)
+    wait_for(lambda: api.fleet.launched)
 
 
 def test_a_proposal_whose_reply_is_lost_makes_one_plan(api, proxy, agent):
