@@ -12,7 +12,6 @@ import rclpy
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from mavros_msgs import msg, srv
 from rcl_interfaces.srv import GetParameters
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
@@ -23,6 +22,7 @@ from drone_mcp.airspace.site import default_site
 from drone_mcp.bringup.sitl import mavros_parameters, sitl_command
 from drone_mcp.msg import ClockAck
 from drone_mcp.nodes.convert import vec
+from drone_mcp.nodes.host import make_executor
 from drone_mcp.nodes.mavros_parameters import from_value, to_value
 from drone_mcp.resources import config_file
 from drone_mcp.srv import InjectFault
@@ -76,7 +76,8 @@ class Rig:
             signal_handler_options=SignalHandlerOptions.NO,
         )
         self.node = rclpy.create_node("rig", context=self._context)
-        self._executor = SingleThreadedExecutor(context=self._context)
+        # It serves in order of arrival. The classic one lets a fast clock starve later topics.
+        self._executor = make_executor(self._context)
         self._executor.add_node(self.node)
         self._ticked = Future()
         for topic, (kind, qos) in TOPICS.items():
