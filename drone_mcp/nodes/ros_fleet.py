@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from drone_mcp import msg, srv
 from drone_mcp.airspace.fence import Fence
@@ -23,6 +23,7 @@ from drone_mcp.station.fleet import FleetListener, Sketch
 _GRANT_S = 8.0
 # A listener that is stuck loses samples, never events or endings.
 _SAMPLE_BACKLOG = 200
+_UNFOUND = "The station has not yet found its safety node and the mission runner."
 
 
 @dataclass
@@ -45,6 +46,7 @@ class RosFleet:
             v.name: node.create_client(srv.Grant, topics.grant(v.name)) for v in host.site.vehicles
         }
         self._runner = node.create_client(srv.StartMission, topics.START_MISSION)
+        self._unfound = set(self._grants)
         self._leases = node.create_publisher(msg.Lease, topics.LEASE, topics.STREAM)
         self._fences = node.create_publisher(msg.Fence, topics.FENCE, topics.LATCHED)
         self._plans = node.create_publisher(msg.PlanSketches, topics.PLANS, topics.LATCHED)
@@ -59,7 +61,12 @@ class RosFleet:
         self._listener = listener
 
     def vehicles(self) -> list[VehicleStatus]:
-        return self._traffic.statuses(self._host.now())
+        # Discovery can deliver a vehicle's status well before its services.
+        unfound = self._unfound = {name for name in self._unfound if not self.reachable([name])}
+        return [
+            replace(s, ready=False, not_ready_reason=_UNFOUND) if s.ready and s.id in unfound else s
+            for s in self._traffic.statuses(self._host.now())
+        ]
 
     def claims(self) -> list[Reservation]:
         return self._traffic.claims(self._host.now())
@@ -135,7 +142,7 @@ class RosFleet:
         # A standby station has no listener yet, and must not pass for the active one.
         if self._listener is None:
             return
-        statuses = self._traffic.statuses(now_s)
+        statuses = self.vehicles()
         if self._news.qsize() < _SAMPLE_BACKLOG:
             self._news.put(lambda listener: listener.on_sample(now_s, statuses))
         for mission_id, mission in list(self._missions.items()):

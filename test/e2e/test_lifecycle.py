@@ -48,9 +48,15 @@ def test_a_killed_station_fails_its_mission_and_stops_still_work(tmp_path):
         stack.tool("land_all")
         wait_for(lambda: probe.latest["drone1"][2] == 0)
 
+        stack.kill("mission")
         stack.restart("station")
         wait_for(lambda: stack.cli("status").returncode == 0, "the station's return")
         assert stack.ended(mission_id)["status"] == "failed"
+        wait_for(
+            lambda: "mission runner" in stack.get("/api/swarm")["vehicles"][0]["not_ready_reason"]
+        )
+        stack.restart("mission")
+        wait_for(lambda: stack.get("/api/swarm")["vehicles"][0]["ready"])
         probe.forget()
         probe.let_pass(20)
         assert max(point[2] for point in probe.track("drone1")) == 0

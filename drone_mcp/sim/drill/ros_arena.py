@@ -19,7 +19,7 @@ from drone_mcp.safety.status import Event, VehicleStatus
 from drone_mcp.sim.drill.arena import HOLDER, Order
 from drone_mcp.sim.drill.course import Course, places
 from drone_mcp.sim.drill.ros_orders import ANSWER_S, send_over_ros
-from drone_mcp.sim.drill.ros_probe import Probe, probing
+from drone_mcp.sim.drill.ros_probe import PATIENCE_S, Probe, probing
 from drone_mcp.sim.faults import Fault
 from drone_mcp.sim.node import INJECT_FAULT
 from drone_mcp.station.auth.tokens import first_access
@@ -56,6 +56,8 @@ class RosArena:
         self._dispatches: dict[str, tuple[str, dict[str, str]]] = {}
         held.callback(self._shut_down)
         self._bring_up(list(self._specs))
+        # Discovery runs on wall time. A vehicle that never gets ready is the run's to report.
+        probe.wait(self._station_is_ready, PATIENCE_S, 0)
         self._began_s, self._truth = probe.next_sample()
 
     def step(self) -> Sequence[Event]:
@@ -118,6 +120,14 @@ class RosArena:
     def _shut_down(self) -> None:
         for process in reversed(self._running.values()):
             process.land_and_stop(lambda: True)
+
+    def _station_is_ready(self) -> bool:
+        """After another simulated second."""
+        for _ in range(20):
+            self._probe.next_sample()
+        headers = {"Authorization": f"Bearer {self._access.agent_token}"}
+        swarm = self._meanwhile(lambda: self._http.get(f"{self._api}/api/swarm", headers=headers))
+        return swarm.is_success and all(each["ready"] for each in swarm.json()["vehicles"])
 
     def _reaches(self, vehicle: str) -> bool:
         """A call can be lost until the two ends have found each other. This one does nothing."""
