@@ -25,7 +25,7 @@ from support.waiting import wait_for
 COUNT = 25
 # A hold ends a mission, so these fly missions of their own and are held in turn.
 HELD = range(1, 5)
-PREVIEWED_WAYPOINTS = 1000
+PREVIEWED_WAYPOINTS = 500  # for each vehicle, which nearly fills the largest request
 
 
 @contextmanager
@@ -35,7 +35,8 @@ def previewing(stack):
 
     def wander(number):
         for _ in range(PREVIEWED_WAYPOINTS):
-            yield pad_east_m(number) + rng.uniform(-4, 4), rng.uniform(-150, 0), rng.uniform(9, 60)
+            east_m = pad_east_m(number) + rng.randint(-4, 4)
+            yield east_m, rng.randint(-150, 0), rng.randint(9, 60)
 
     mission = route(*(leg(f"drone{n}", *wander(n)) for n in range(1, COUNT + 1)))
 
