@@ -1,5 +1,6 @@
 """The shell of every node's process: parameters, the site, ROS time, a tick, and a clean exit."""
 
+import gc
 import os
 import signal
 import sys
@@ -119,6 +120,7 @@ class Host:
 
     def spin(self) -> None:
         """Until SIGINT or SIGTERM."""
+        _freeze_heap()
         self.spin_until(lambda: self.signals > 0)
 
     def linger(self, busy: Callable[[], bool]) -> None:
@@ -130,6 +132,7 @@ class Host:
     @contextmanager
     def spinning(self) -> Iterator[None]:
         """Spins on another thread, for a process whose main thread runs a server."""
+        _freeze_heap()
         finished = threading.Event()
 
         def spin() -> None:
@@ -194,6 +197,11 @@ def run(
     except Refusal as refusal:
         sys.stderr.write(f"refused: {refusal.code}: {refusal}\n")
         sys.exit(2)
+
+
+def _freeze_heap() -> None:
+    """A full garbage collection walks every library's objects, and would hold up setpoints."""
+    gc.freeze()
 
 
 def _named(autopilot: str) -> AutopilotName | None:
