@@ -1,7 +1,6 @@
 """The MCP server: its tools, who may call them, and one form for every refusal."""
 
 import inspect
-import json
 import logging
 import threading
 from collections.abc import Callable, Iterable
@@ -13,6 +12,7 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from drone_mcp.refusal import Refusal
 from drone_mcp.station.auth.authenticator import Authenticator
@@ -121,7 +121,7 @@ class DroneServer(MCPServer[None]):
 
 def _refuse_unknown(spec: ToolSpec, arguments: dict[str, Any]) -> None:
     """A misspelt `speed_mps` must not mean full speed. A stop is not refused for so little."""
-    known = inspect.signature(spec.function).parameters
+    known = spec.arguments
     unknown = [repr(name[:40]) for name in arguments if name not in known]
     if unknown and spec.tool_class != "safety-write":
         raise Refusal(
@@ -152,7 +152,7 @@ def _as_refusal(tool: str, error: Refusal | ToolError) -> Refusal:
 
 def _compacted(result: CallToolResult) -> CallToolResult:
     """Indentation would spend a model's context on nothing."""
-    text = json.dumps(result.structured_content, separators=(",", ":"), ensure_ascii=False)
+    text = to_json(result.structured_content).decode()
     pictures = [block for block in result.content if not isinstance(block, TextContent)]
     return CallToolResult(
         content=[TextContent(type="text", text=text), *pictures],

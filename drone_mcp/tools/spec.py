@@ -1,7 +1,9 @@
 """A tool's class, from which its annotations and its callers follow."""
 
+import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from mcp.types import ToolAnnotations
@@ -27,6 +29,10 @@ class ToolSpec:
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @cached_property
+    def arguments(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
 
     @property
     def annotations(self) -> ToolAnnotations:

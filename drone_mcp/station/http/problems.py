@@ -1,14 +1,17 @@
 """Refusals as RFC 9457 problem details."""
 
 from http import HTTPStatus
+from typing import TYPE_CHECKING
 
-from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from drone_mcp.refusal import Refusal
 from drone_mcp.station.schemas import Problem
 from drone_mcp.station.secret import redact, storable
+
+if TYPE_CHECKING:  # The bridge uses this module too, and has no other need of FastAPI.
+    from fastapi.exceptions import RequestValidationError
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -37,7 +40,7 @@ def status_of(refusal: Refusal) -> int:
     return refusal.status if isinstance(refusal, HttpRefusal) else _STATUS.get(refusal.code, 422)
 
 
-def as_refusal(error: Refusal | RequestValidationError | HTTPException) -> Refusal:
+def as_refusal(error: "Refusal | RequestValidationError | HTTPException") -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, HTTPException):
