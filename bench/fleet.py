@@ -56,7 +56,7 @@ def previewing(stack):
         thread.join()
 
 
-async def time_tools(stack, holds):
+async def time_tools(stack, rounds, *, hold):
     """{tool: seconds}, and when each hold was called."""
     taken, called = defaultdict(list), []
     headers = {"Authorization": f"Bearer {stack.agent_token}"}
@@ -76,12 +76,13 @@ async def time_tools(stack, holds):
         for tool in ("nothing", "get_swarm_status"):
             await call(tool)
         taken.clear()
-        for number in itertools.islice(itertools.cycle(HELD), holds):
-            if number == HELD[0]:
+        for number in itertools.islice(itertools.cycle(HELD), rounds):
+            if hold and number == HELD[0]:
                 await asyncio.to_thread(set_moving, stack)
             for tool in ("nothing", "get_swarm_status") * 2:
                 await call(tool)
-            called.append((f"drone{number}", await call("hold", vehicle=f"drone{number}")))
+            if hold:
+                called.append((f"drone{number}", await call("hold", vehicle=f"drone{number}")))
     return taken, called
 
 
@@ -109,6 +110,7 @@ def add_empty_tool(stack):
 def rows(holds: int = 100) -> list[Row]:
     with fleet_of(COUNT) as stack:
         add_empty_tool(stack)
+        parked, _ = asyncio.run(time_tools(stack, holds, hold=False))
         found = [one_mission(stack, COUNT)]
         used_mb = memory_mb(stack)
         name = f"memory of all processes, {COUNT} vehicles"
@@ -116,8 +118,9 @@ def rows(holds: int = 100) -> list[Row]:
 
         others = stack.fly(northwards(range(HELD.stop, COUNT + 1), -180, 0.4))
         with listening(stack, [f"drone{n}" for n in HELD]) as heard, previewing(stack) as previews:
-            taken, called = asyncio.run(time_tools(stack, holds))
+            taken, called = asyncio.run(time_tools(stack, holds, hold=True))
         assert stack.get(f"/api/missions/{others}")["status"] == "flying", "the others stopped"
+        found.append(Row("the same after the large previews", f"{memory_mb(stack):.0f} MB"))
 
     braking = heard["braking"]
     stops = [braking[v][bisect.bisect(braking[v], at_s)] - at_s for v, at_s in called]
@@ -128,11 +131,14 @@ def rows(holds: int = 100) -> list[Row]:
         *found,
         ratio_row(f"{hold}: median", median(stops), median(empty), baseline, 3),
         ratio_row(f"{hold}: p99", p99(stops), p99(empty), baseline, 3),
-        ratio_row(
-            f"get_swarm_status, {load}: median",
-            median(taken["get_swarm_status"]),
-            median(empty),
-            baseline,
-            2,
+        *(
+            ratio_row(
+                f"get_swarm_status, {when}: median",
+                median(times["get_swarm_status"]),
+                median(times["nothing"]),
+                baseline,
+                2,
+            )
+            for when, times in ((load, taken), (f"{COUNT} parked", parked))
         ),
     ]
