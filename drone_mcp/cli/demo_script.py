@@ -89,7 +89,7 @@ class Demo:
             self._say(f"  {v['id']} is {v['activity']} at east {v['east_m']:.0f} m")
 
     def _show_progress(self, mission: dict[str, Any]) -> None:
-        each = (f"{v['id']} {v['activity']:<10} {v['alt_m']:4.1f} m" for v in mission["vehicles"])
+        each = (f"{v['id']} {v['activity']:<10} {v['alt_m']:z4.1f} m" for v in mission["vehicles"])
         self._say(f"{mission['progress']:4.0%}  " + "  ".join(each))
 
     def _report(self, plan: PlanView, answer: Any) -> None:

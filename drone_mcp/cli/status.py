@@ -42,7 +42,7 @@ def status(
 
 
 def _vehicle(vehicle: dict[str, Any]) -> tuple[str, ...]:
-    place = ", ".join(f"{vehicle[axis]:.1f}" for axis in ("east_m", "north_m", "alt_m"))
+    place = ", ".join(f"{vehicle[axis]:z.1f}" for axis in ("east_m", "north_m", "alt_m"))
     return (
         vehicle["id"] + " (simulated)" * vehicle["simulated"],
         vehicle["activity"],
