@@ -13,6 +13,7 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 
 from drone_mcp import msg
 from drone_mcp.airspace.site import Site
@@ -43,18 +44,15 @@ class Probe:
             node.create_subscription(PoseStamped, f"{vehicle.name}/sim/truth", record, 1000)
         node.create_subscription(msg.Event, topics.EVENTS, self._on_event, 1000)
         node.create_subscription(msg.FleetStatus, topics.STATUS, self._on_status, topics.STREAM)
+        node.create_subscription(Clock, topics.CLOCK, self._on_clock, topics.STREAM)
         node.create_timer(_REPEAT_ACK_S, lambda: self._acks.publish(self._ack))
 
     def next_sample(self) -> tuple[float, dict[str, Vec]]:
         """Lets the simulator take a step, and gives its time and the true positions."""
         self._ack.stamp = Time(nanoseconds=self._taken_ns).to_msg()
         self._acks.publish(self._ack)
-
-        def complete() -> list[int]:
-            return [ns for ns, sample in self._samples.items() if len(sample) == self._count]
-
-        self.require(complete, "the simulator's next step")
-        self._taken_ns = min(complete())
+        self.require(self._complete, "the simulator's next step")
+        self._taken_ns = min(self._complete())
         sample = self._samples[self._taken_ns]
         for stamp_ns in [ns for ns in self._samples if ns <= self._taken_ns]:
             del self._samples[stamp_ns]
@@ -102,6 +100,15 @@ class Probe:
             self._endpoints[name] = publisher
             self.require(publisher.get_subscription_count, name, 0.005)
         self._endpoints[name].publish(message)
+
+    def _complete(self) -> list[int]:
+        return [ns for ns, sample in self._samples.items() if len(sample) == self._count]
+
+    def _on_clock(self, message: Any) -> None:
+        # Held before discovery has found every truth topic, the clock would never move again.
+        if not self._taken_ns and not self._complete():
+            self._ack.stamp = message.clock
+            self._acks.publish(self._ack)
 
     def _on_truth(self, vehicle: str, message: Any) -> None:
         stamp = message.header.stamp
