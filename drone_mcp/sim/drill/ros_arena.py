@@ -18,7 +18,7 @@ from drone_mcp.refusal import Refusal
 from drone_mcp.safety.status import Event, VehicleStatus
 from drone_mcp.sim.drill.arena import HOLDER, Order
 from drone_mcp.sim.drill.course import Course, places
-from drone_mcp.sim.drill.ros_orders import ANSWER_S, send_over_ros
+from drone_mcp.sim.drill.ros_orders import ANSWER_S, open_clients, send_over_ros
 from drone_mcp.sim.drill.ros_probe import PATIENCE_S, Probe, probing
 from drone_mcp.sim.faults import Fault
 from drone_mcp.sim.node import INJECT_FAULT
@@ -55,6 +55,8 @@ class RosArena:
         self._running: dict[str, Process] = {}
         self._dispatches: dict[str, tuple[str, dict[str, str]]] = {}
         held.callback(self._shut_down)
+        for vehicle in course.site.vehicles:
+            open_clients(probe, vehicle.name)
         self._bring_up(list(self._specs))
         # Discovery runs on wall time. A vehicle that never gets ready is the run's to report.
         probe.wait(self._station_is_ready, PATIENCE_S, 0)

@@ -8,42 +8,55 @@ from mavros_msgs.srv import CommandBool, SetMode
 from drone_mcp import msg, srv
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.nodes import convert, topics
+from drone_mcp.safety import tiers
 from drone_mcp.sim.drill.arena import Order
 from drone_mcp.sim.drill.ros_probe import Probe
 
 ANSWER_S = 20.0
+_SERVICES = {
+    "takeoff": srv.Steer,
+    "goto": srv.Steer,
+    "stop": srv.Stop,
+    "critical": srv.Critical,
+    "set_mode": SetMode,
+    "cmd/arming": CommandBool,
+}
+
+
+def open_clients(probe: Probe, vehicle: str) -> None:
+    """Ahead of time: a new client's first call can take effect and yet lose its answer."""
+    offered = {**tiers.OFFERED, "autonomy": (*tiers.OFFERED["autonomy"], "set_mode", "cmd/arming")}
+    for source, names in offered.items():
+        for name in _SERVICES.keys() & names:
+            probe.client(_SERVICES[name], topics.of_source(vehicle, source, name))
 
 
 def send_over_ros(
     probe: Probe, frame: SiteFrame, order: Order, timeout_s: float = ANSWER_S
 ) -> str | None:
     if service := _service(order):
-        kind, name, fields = service
+        name, fields = service
         full_name = topics.of_source(order.vehicle, order.source, name)
-        return _code(probe.call(kind, full_name, timeout_s, **fields))
+        return _code(probe.call(_SERVICES[name], full_name, timeout_s, **fields))
     name, message = _message(order, frame)
     probe.publish(topics.of_source(order.vehicle, order.source, name), message)
     return None
 
 
-def _service(order: Order) -> tuple[Any, str, dict[str, Any]] | None:
+def _service(order: Order) -> tuple[str, dict[str, Any]] | None:
     caller = {"caller": order.caller}
     match order.kind:
         case "takeoff" | "goto":
             aim = {"position": convert.point(order.vector), "speed_mps": float(order.number)}
-            return srv.Steer, order.kind, caller | aim
+            return order.kind, caller | aim
         case "stop":
-            return srv.Stop, "stop", caller | {"action": order.word}
+            return "stop", caller | {"action": order.word}
         case "critical":
-            return (
-                srv.Critical,
-                "critical",
-                caller | {"action": order.word, "confirm": order.confirm},
-            )
+            return "critical", caller | {"action": order.word, "confirm": order.confirm}
         case "mode":
-            return SetMode, "set_mode", {"custom_mode": order.word}
+            return "set_mode", {"custom_mode": order.word}
         case "arm":
-            return CommandBool, "cmd/arming", {"value": True}
+            return "cmd/arming", {"value": True}
     return None
 
 

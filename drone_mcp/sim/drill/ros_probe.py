@@ -86,12 +86,16 @@ class Probe:
         self.require(lambda: not missing, f"the nodes {', '.join(sorted(names))} to start")
         self.node.destroy_subscription(subscription)
 
-    def call(self, kind: Any, name: str, timeout_s: float, **fields: Any) -> Any:
-        """The response, or None."""
+    def client(self, kind: Any, name: str) -> Any:
         if name not in self._endpoints:
             self._endpoints[name] = self.node.create_client(kind, name)
-            self.require(self._endpoints[name].service_is_ready, name)
-        future = self._endpoints[name].call_async(kind.Request(**fields))
+        return self._endpoints[name]
+
+    def call(self, kind: Any, name: str, timeout_s: float, **fields: Any) -> Any:
+        """The response, or None."""
+        client = self.client(kind, name)
+        self.require(client.service_is_ready, name)
+        future = client.call_async(kind.Request(**fields))
         return future.result() if self.wait(future.done, timeout_s) else None
 
     def publish(self, name: str, message: Any) -> None:
