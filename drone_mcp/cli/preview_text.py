@@ -33,7 +33,9 @@ def show_preview(console: Console, preview: Preview) -> None:
             f"Envelope: {volume.source} steers {volume.vehicle} freely, up to "
             f"{volume.ceiling_m:g} m high and at up to {volume.speed_mps:g} m/s.",
         )
-        corners = "; ".join(f"{east:z.1f}, {north:z.1f}" for east, north in volume.area[:_MOST_LINES])
+        corners = "; ".join(
+            f"{east:z.1f}, {north:z.1f}" for east, north in volume.area[:_MOST_LINES]
+        )
         _say(console, f"Corners (east, north in metres): {corners}")
         _more(console, preview, "envelope.area", len(volume.area))
     if closest := preview.closest_approach:
