@@ -6,7 +6,7 @@ from flying import fleet_of, memory_mb, one_mission
 from report import Row
 
 
-def rows(counts: tuple[int, ...] = (40, 50, 60, 70)) -> Iterator[Row]:
+def rows(counts: tuple[int, ...] = (50, 60, 70, 80)) -> Iterator[Row]:
     for count in counts:
         with fleet_of(count) as stack:
             row, used_mb = one_mission(stack, count), memory_mb(stack)
