@@ -33,6 +33,10 @@ class _Mission:
     # Each vehicle's last word on this mission. It may have gone on to another since.
     endings: dict[str, VehicleStatus] = field(default_factory=dict)
 
+    @property
+    def broken(self) -> bool:
+        return any(status.outcome != "completed" for status in self.endings.values())
+
 
 class RosFleet:
     def __init__(self, host: Host) -> None:
@@ -148,7 +152,8 @@ class RosFleet:
         for mission_id, mission in list(self._missions.items()):
             if mission.launched:
                 self._check_end(mission_id, mission, {status.id: status for status in statuses})
-        self._leases.publish(msg.Lease(mission_ids=list(self._missions)))
+        leased = [name for name, mission in self._missions.copy().items() if not mission.broken]
+        self._leases.publish(msg.Lease(mission_ids=leased))
 
     def _check_end(self, mission_id: str, mission: _Mission, now: dict[str, VehicleStatus]) -> None:
         ending = mission_outcome(mission.grants, now | mission.endings)

@@ -37,8 +37,10 @@ def mission_outcome(
     worst: Outcome
     for worst in ("failed", "aborted"):
         reasons = [reason for outcome, reason in endings if outcome == worst]
-        if reasons:
-            return worst, min(reasons, key=lambda reason: PEER_STOPPED in reason)
+        causes = [reason for reason in reasons if PEER_STOPPED not in reason]
+        # A vehicle can learn of its peer's trouble before we do, so its word alone is not enough.
+        if causes or (reasons and all(outcome for outcome, _ in endings)):
+            return worst, (causes or reasons)[0]
     return ("completed", "") if all(outcome == "completed" for outcome, _ in endings) else None
 
 
