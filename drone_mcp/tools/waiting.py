@@ -20,6 +20,7 @@ _VEHICLE_POLL_S = 0.05
 _STATION_POLL_S = 0.25
 _FIRST_LOOK_S = 5.0
 # With stale telemetry nobody knows that a vehicle has come to rest, so `unknown` is not among them.
+_SETTLED_MPS = 0.5
 _AT_REST = ("holding", "parked", "pilot")
 
 Event = Annotated[
@@ -104,9 +105,14 @@ class Waiting:
         return Waited(done=done, summary=summary, plan=plan if done else None)
 
     def _arrival(self, name: str) -> Waited:
-        state = VehicleState.of(status_of(self._vehicles, name))
+        status = status_of(self._vehicles, name)
+        state = VehicleState.of(status)
         summary = state.sentence()
         done = state.activity in _AT_REST and not state.position_stale
+        if status.cleared and status.activity == "holding":
+            # PX4 is still swinging past the target when its setpoint has stopped there.
+            near = status.tracking_error_m <= self._vehicles.site.limits.tolerance_m
+            done = done and near and state.speed_mps <= _SETTLED_MPS
         if done and state.airborne and not state.mission_id:
             summary += " It has no clearance, and may be short of its target."
             summary += f" Why: {state.last_stop}" if state.last_stop else ""

@@ -109,7 +109,12 @@ def test_an_agent_steers_inside_its_envelope(stack, probe, vehicle, box):
     )
 
     stack.tool("goto", vehicle=vehicle, position=target)
-    wait_for(lambda: stack.tool("wait_for", event="arrival", id=vehicle)["done"])
+    arrived = wait_for(
+        lambda: (said := stack.tool("wait_for", event="arrival", id=vehicle))["done"] and said
+    )["vehicle"]
+    assert math.dist([arrived[axis] for axis in target], target.values()) < 1.5
+    assert arrived["speed_mps"] <= 0.5
+    probe.let_pass(3)  # the probe hears the truth a little later than the tool answers
     assert math.dist(probe.latest[vehicle], target.values()) < 1.5
     stack.tool("return_home", vehicle=vehicle)
     assert stack.ended(mission_id)["status"] == "completed"
