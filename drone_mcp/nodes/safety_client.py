@@ -16,7 +16,7 @@ from drone_mcp.safety.status import Verdict
 
 ANSWER_S = 3.0
 Pending = Future[Verdict]
-_KINDS = {"stop": srv.Stop, "takeoff": srv.Steer, "goto": srv.Steer, "critical": srv.Critical}
+SERVICES = {"stop": srv.Stop, "takeoff": srv.Steer, "goto": srv.Steer, "critical": srv.Critical}
 
 
 class SafetyClient:
@@ -24,7 +24,7 @@ class SafetyClient:
         self._site = host.site
         self._clients = {
             (vehicle.name, name): host.node.create_client(
-                _KINDS[name], topics.of_source(vehicle.name, source, name)
+                SERVICES[name], topics.of_source(vehicle.name, source, name)
             )
             for vehicle in host.site.vehicles
             for name in tiers.OFFERED[source]

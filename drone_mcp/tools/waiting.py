@@ -19,8 +19,8 @@ LONGEST_WAIT_S = 25.0
 _VEHICLE_POLL_S = 0.05
 _STATION_POLL_S = 0.25
 _FIRST_LOOK_S = 5.0
-# With stale telemetry nobody knows that a vehicle has come to rest, so `unknown` is not among them.
 _SETTLED_MPS = 0.5
+# With stale telemetry nobody knows that a vehicle has come to rest, so `unknown` is not among them.
 _AT_REST = ("holding", "parked", "pilot")
 
 Event = Annotated[

@@ -5,22 +5,15 @@ from typing import Any
 from mavros_msgs.msg import AttitudeTarget, GlobalPositionTarget, PositionTarget
 from mavros_msgs.srv import CommandBool, SetMode
 
-from drone_mcp import msg, srv
+from drone_mcp import msg
 from drone_mcp.airspace.frame import SiteFrame
-from drone_mcp.nodes import convert, topics
+from drone_mcp.nodes import convert, safety_client, topics
 from drone_mcp.safety import tiers
 from drone_mcp.sim.drill.arena import Order
 from drone_mcp.sim.drill.ros_probe import Probe
 
 ANSWER_S = 20.0
-_SERVICES = {
-    "takeoff": srv.Steer,
-    "goto": srv.Steer,
-    "stop": srv.Stop,
-    "critical": srv.Critical,
-    "set_mode": SetMode,
-    "cmd/arming": CommandBool,
-}
+_SERVICES = {**safety_client.SERVICES, "set_mode": SetMode, "cmd/arming": CommandBool}
 
 
 def open_clients(probe: Probe, vehicle: str) -> None:
