@@ -25,7 +25,9 @@ from drone_mcp.nodes.mavros_parameters import to_value
 from drone_mcp.nodes.pending_call import PendingCall
 from drone_mcp.refusal import Refusal
 
-DISCOVERY_S = 2.5  # to find the other nodes, before their absence means anything
+# To find the other nodes, before their absence means anything. Fast DDS repeats a missed
+# announcement only after 3 s.
+DISCOVERY_S = 5.0
 NO_MAVROS_S = 8.0
 SET_TIMEOUT_S = 10.0
 SET_ATTEMPTS = 3
