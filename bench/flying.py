@@ -13,7 +13,7 @@ from pathlib import Path
 from listener import listening
 from report import Row, percentile
 
-from drone_mcp.nodes.driver import INPUT_TIMEOUT_S
+from drone_mcp.vehicle.driver import INPUT_TIMEOUT_S
 from support.rig import leg, route
 from support.stack import descendants, running_stack
 

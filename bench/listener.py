@@ -10,10 +10,10 @@ from contextlib import contextmanager
 
 from mavros_msgs.msg import PositionTarget
 
+from drone_mcp.model.vehicle import BRAKE_MPS2
 from drone_mcp.msg import VehicleCommand
-from drone_mcp.nodes import convert, topics
-from drone_mcp.nodes.host import run
-from drone_mcp.safety.vehicle import BRAKE_MPS2
+from drone_mcp.ros import convert, topics
+from drone_mcp.ros.host import run
 
 
 @contextmanager

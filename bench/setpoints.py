@@ -21,13 +21,13 @@ from report import Row, percentile, ratio_row
 
 from drone_mcp import msg, srv
 from drone_mcp.airspace.site_file import resolve_site
-from drone_mcp.nodes import convert, topics
-from drone_mcp.nodes.stack import ros_arguments
-from drone_mcp.planning.flight import Envelope, Flight
-from drone_mcp.planning.legs import free_leg
-from drone_mcp.planning.trajectory import Trajectory
-from drone_mcp.safety.order import Grant
-from drone_mcp.safety.vehicle import VehicleState
+from drone_mcp.model.grant import Grant
+from drone_mcp.model.vehicle import VehicleState
+from drone_mcp.motion.flight import Envelope, Flight
+from drone_mcp.motion.legs import free_leg
+from drone_mcp.motion.trajectory import Trajectory
+from drone_mcp.ros import convert, topics
+from drone_mcp.ros.stack import ros_arguments
 from support.domain import own_domain
 from support.probe import ros_node
 from support.stack import site_with

@@ -4,8 +4,11 @@ import os
 import pkgutil
 import sys
 
+from drone_mcp import _released
+
 # The generated `msg` and `srv` are installed apart from a checkout, which would hide them.
 __path__ = pkgutil.extend_path(__path__, __name__)
+_released.install()
 
 # Whoever can join the ROS graph can fly, so the graph stays on this machine unless told otherwise.
 os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")

@@ -1,4 +1,4 @@
-# One vehicle as its safety node sees it. drone_mcp.safety.status describes each field.
+# One vehicle as its safety node sees it. drone_mcp.model.status describes each field.
 string id
 string run_id
 uint64 epoch

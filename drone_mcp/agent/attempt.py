@@ -20,9 +20,9 @@ from drone_mcp.agent.redaction import Redactor
 from drone_mcp.agent.toolbox import Toolbox
 from drone_mcp.agent.waiting import wait_at_most
 from drone_mcp.agent.workspace import Workspace
+from drone_mcp.api.queue_bodies import MAX_REPORT, MAX_TEXT, CallCost, Progress, Result
+from drone_mcp.api.queue_views import Assignment, PlanState, TaskView
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.queue.bodies import MAX_REPORT, MAX_TEXT, CallCost, Progress, Result
-from drone_mcp.station.queue.views import Assignment, PlanState, TaskView
 from drone_mcp.station.secret import redact as hide_codes
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from drone_mcp.station.queue.views import Assignment, PlanState
+from drone_mcp.api.queue_views import Assignment, PlanState
 
 WHISPER = "Message from the operator (it approves no flight): "
 INSTRUCTIONS = f"""\

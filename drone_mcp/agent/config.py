@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import yaml
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
 
+from drone_mcp.api.queue_bodies import Body, Capabilities, Name, Retries
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.queue.bodies import Body, Capabilities, Name, Retries
 
 LogLevel = Literal["debug", "info", "warning", "error"]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from drone_mcp.agent.config import Price, ProviderConfig
-from drone_mcp.station.queue.bodies import CallCost
+from drone_mcp.api.queue_bodies import CallCost
 
 
 @dataclass

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from drone_mcp.agent.redaction import Redactor
-from drone_mcp.station.queue.bodies import MAX_EVENTS, CallCost, Events, NewEvent
+from drone_mcp.api.queue_bodies import MAX_EVENTS, CallCost, Events, NewEvent
 
 log = logging.getLogger(__name__)
 CAPACITY = 10_000

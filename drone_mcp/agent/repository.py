@@ -13,8 +13,8 @@ import httpx
 from drone_mcp.agent.config import AgentConfig, Credential
 from drone_mcp.agent.processes import child
 from drone_mcp.agent.tls import trusted
+from drone_mcp.api.queue_bodies import Repository
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.queue.bodies import Repository
 
 GIT_TIMEOUT_S = 300
 PUSH_PAUSES_S = (0.5, 2.0)

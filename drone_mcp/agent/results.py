@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from drone_mcp.agent.link import FLEET, StationLink
+from drone_mcp.api.queue_bodies import Result
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.queue.bodies import Result
 
 log = logging.getLogger(__name__)
 

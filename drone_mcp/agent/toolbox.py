@@ -9,8 +9,8 @@ from pydantic import Field, ValidationError
 
 from drone_mcp.agent.bridge import Bridge
 from drone_mcp.agent.files import WorkspaceFiles
+from drone_mcp.api.queue_bodies import Body, Message
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.queue.bodies import Body, Message
 
 WAITS_FOR_A_PERSON = ("plan_decision", "plan_dispatch")
 END_YOUR_TURN = "A person has yet to act. End your turn now: you are woken when they have."

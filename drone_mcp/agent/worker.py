@@ -13,15 +13,9 @@ from drone_mcp.agent.outbox import Outbox
 from drone_mcp.agent.providers.provider import Provider
 from drone_mcp.agent.results import Results
 from drone_mcp.agent.waiting import wait_at_most
+from drone_mcp.api.queue_bodies import Events, Heartbeat, ProviderOffer, Registration
+from drone_mcp.api.queue_views import Assignment, CommandView, Held, PendingCommands, Registered
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.queue.bodies import Events, Heartbeat, ProviderOffer, Registration
-from drone_mcp.station.queue.views import (
-    Assignment,
-    CommandView,
-    Held,
-    PendingCommands,
-    Registered,
-)
 
 log = logging.getLogger(__name__)
 LEAVING_PATIENCE_S = 15  # for a station that does not answer a worker that is stopping

@@ -7,9 +7,9 @@ from drone_mcp.agent.config import AgentConfig
 from drone_mcp.agent.files import WorkspaceFiles
 from drone_mcp.agent.link import StationLink
 from drone_mcp.agent.repository import Clone
+from drone_mcp.api.queue_bodies import Result
+from drone_mcp.api.queue_views import Assignment, PlanState
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.queue.bodies import Result
-from drone_mcp.station.queue.views import Assignment, PlanState
 
 LONGEST_PULL_REQUEST = 60_000
 

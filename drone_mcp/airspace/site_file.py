@@ -12,8 +12,6 @@ from pydantic import Field, ValidationError
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.formats.placing import Placing, assemble
-from drone_mcp.airspace.formats.text import decode, fold_keywords, read_bytes
-from drone_mcp.airspace.formats.yaml_file import YamlFile
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.policy import MonitorPolicy, Sources
@@ -30,6 +28,8 @@ from drone_mcp.airspace.site import (
 from drone_mcp.airspace.station_settings import StationSettings
 from drone_mcp.airspace.zone import Zone
 from drone_mcp.airspace.zone_spec import FenceEntry, ZoneSpec
+from drone_mcp.files.text import decode, fold_keywords, read_bytes
+from drone_mcp.files.yaml_file import YamlFile
 from drone_mcp.refusal import Refusal
 
 _KEYWORDS = {"autopilot", "kind", "tier", "auth", *MonitorPolicy.model_fields}

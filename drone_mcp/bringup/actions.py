@@ -10,14 +10,14 @@ from launch.actions import GroupAction, LogInfo, OpaqueFunction
 from launch_ros.actions import PushRosNamespace
 
 from drone_mcp.airspace.site import AutopilotName, Vehicle
+from drone_mcp.api.state_folder import StateFolder
 from drone_mcp.bringup.arguments import COMMON, Arguments, declare
 from drone_mcp.bringup.shutdown import OrderedNode, OrderedProcess
 from drone_mcp.bringup.sitl import mavros_parameters, sitl_command, usual_fcu_url
-from drone_mcp.nodes.dds_profile import profile_environment
-from drone_mcp.nodes.stack import NodeSpec, Side, StackOptions, local_url, stack
 from drone_mcp.refusal import Refusal
 from drone_mcp.resources import config_file
-from drone_mcp.station.state_folder import StateFolder
+from drone_mcp.ros.dds_profile import profile_environment
+from drone_mcp.ros.stack import NodeSpec, Side, StackOptions, local_url, stack
 
 _REFUSED = 2  # the exit code of a node that cannot start
 _RESPAWNS = 10

@@ -6,9 +6,9 @@ from typing import Any, TypeVar, cast
 from launch.actions import DeclareLaunchArgument
 
 from drone_mcp.airspace.site import MAX_VEHICLES, AutopilotName
-from drone_mcp.nodes.stack import DEFAULT_PORT, StackOptions
+from drone_mcp.api.state_folder import StateFolder
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.state_folder import StateFolder
+from drone_mcp.ros.stack import DEFAULT_PORT, StackOptions
 
 Number = TypeVar("Number", int, float)
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from drone_mcp.airspace.site import AutopilotName, Site, Vehicle
-from drone_mcp.nodes.autopilots.settings import required_settings
 from drone_mcp.refusal import Refusal
 from drone_mcp.resources import config_file
+from drone_mcp.vehicle.autopilots.settings import required_settings
 
 # MAVROS listens here, plus the system id: clear of the ports that ground stations use.
 _FIRST_MAVROS_PORT = 15000

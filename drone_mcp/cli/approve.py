@@ -8,7 +8,7 @@ from drone_mcp.cli.connection import StateDir, Token, Url, Yes, confirm, connect
 from drone_mcp.refusal import Refusal
 
 if TYPE_CHECKING:
-    from drone_mcp.station.client import StationClient
+    from drone_mcp.api.client import StationClient
 
 _PLANS = "/api/mission-plans"
 
@@ -28,8 +28,8 @@ def approve(
     """Show a plan's preview, ask, and print its approval code."""
     from rich.console import Console
 
+    from drone_mcp.api.schemas import PlanView
     from drone_mcp.cli.preview_text import plain, show_preview
-    from drone_mcp.station.schemas import PlanView
 
     if yes and not plan_id:
         raise Refusal("plan_not_named", "--yes would approve a plan unseen.", "Give the plan's id.")

@@ -13,8 +13,8 @@ import typer
 from drone_mcp.refusal import Refusal
 
 if TYPE_CHECKING:
-    from drone_mcp.station.client import StationClient
-    from drone_mcp.station.store import Store
+    from drone_mcp.api.client import StationClient
+    from drone_mcp.station.db.store import Store
 
 Url = Annotated[
     str | None,
@@ -32,7 +32,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def connect(url: str | None, token: str | None, state_dir: Path | None) -> "StationClient":
-    from drone_mcp.station.client import StationClient
+    from drone_mcp.api.client import StationClient
 
     return StationClient(url, token, state_dir)
 
@@ -44,7 +44,7 @@ def is_remote(url: str | None, token: str | None, state_dir: Path | None) -> boo
 
 @contextmanager
 def local_store(state_dir: Path | None, *, create: bool = False) -> Iterator["Store"]:
-    from drone_mcp.station.store import Store
+    from drone_mcp.station.db.store import Store
 
     store = Store(state_dir)
     if not (create or store.url or store.folder.database.exists()):

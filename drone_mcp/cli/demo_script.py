@@ -14,14 +14,14 @@ from mcp.types import CallToolResult, TextContent
 from rich.console import Console
 
 from drone_mcp.airspace.site import Site
+from drone_mcp.api.client import StationClient
+from drone_mcp.api.schemas import MissionRecord, PlanView
 from drone_mcp.cli.outputs import save
 from drone_mcp.cli.preview_text import plain, show_preview
 from drone_mcp.cli.simulation import Simulation
 from drone_mcp.planning.picture import plan_map
 from drone_mcp.planning.preview import Preview
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.client import StationClient
-from drone_mcp.station.schemas import MissionRecord, PlanView
 
 
 def _route(name: str, **paths: list[tuple[float, float, float]]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from drone_mcp.refusal import Refusal
 from drone_mcp.resources import require_ros
 
 if TYPE_CHECKING:
-    from drone_mcp.nodes.doctor_checkup import Report
+    from drone_mcp.mavros.doctor_checkup import Report
 
 
 def doctor(
@@ -32,7 +32,7 @@ def doctor(
     """Name what keeps each vehicle from flying, and the remedy. Exits 1 if anything does."""
     require_ros()
     from drone_mcp.airspace.site_file import resolve_site
-    from drone_mcp.nodes.doctor import examine
+    from drone_mcp.mavros.doctor import examine
 
     if not 1 <= wait <= 3600:
         raise Refusal("invalid_option", f"--wait is {wait:g}.", "Give 1 to 3600 seconds.")

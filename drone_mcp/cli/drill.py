@@ -14,9 +14,9 @@ import typer
 from drone_mcp.refusal import Refusal
 
 if TYPE_CHECKING:
-    from drone_mcp.sim.drill.arena import Arena
-    from drone_mcp.sim.drill.course import Course
-    from drone_mcp.sim.drill.tally import Tally
+    from drone_mcp.drill.arena import Arena
+    from drone_mcp.drill.course import Course
+    from drone_mcp.drill.tally import Tally
 
 _LIVE_SHARE = 0.03
 _FINDINGS_SHOWN = 20
@@ -40,9 +40,9 @@ def drill(
     from rich.console import Console
     from rich.progress import track
 
+    from drone_mcp.drill.campaign import play
+    from drone_mcp.drill.tally import Tally
     from drone_mcp.resources import require_ros
-    from drone_mcp.sim.drill.campaign import play
-    from drone_mcp.sim.drill.tally import Tally
 
     live = round(runs * _LIVE_SHARE) if live is None else live
     if live > runs:
@@ -61,7 +61,7 @@ def real_nodes(course: "Course") -> Iterator["Arena"]:
     """A stack that shares no domain, port or database with any other."""
     from drone_mcp.cli.processes import SPARE_DOMAINS, Processes, own_domain
     from drone_mcp.cli.simulation import free_port_pair
-    from drone_mcp.sim.drill.ros_arena import ros_arena
+    from drone_mcp.drill.ros_arena import ros_arena
 
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     for name in ("ROS_STATIC_PEERS", "DRONE_MCP_DATABASE_URL"):

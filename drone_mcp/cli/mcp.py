@@ -14,14 +14,14 @@ def mcp(
     site: Annotated[Path | None, typer.Option(help="The site file, if not the station's.")] = None,
 ) -> None:
     """Serve MCP on stdio, as an agent, for a stack that is running."""
+    from drone_mcp.api.client import find_station
+    from drone_mcp.api.state_folder import StateFolder
     from drone_mcp.resources import require_ros
-    from drone_mcp.station.client import find_station
-    from drone_mcp.station.state_folder import StateFolder
 
     require_ros()
     from drone_mcp.nodes.bridge import RosVehicles
-    from drone_mcp.nodes.host import Host, run
-    from drone_mcp.nodes.stack import Parameters, ros_arguments
+    from drone_mcp.ros.host import Host, run
+    from drone_mcp.ros.stack import Parameters, ros_arguments
     from drone_mcp.tools.stdio_server import serve_stdio
 
     station_url, bearer = find_station(url, token, state_dir, role="agent")

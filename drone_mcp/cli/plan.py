@@ -29,9 +29,9 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print the station's answer.")] = False,
 ) -> None:
     """Propose a mission file for approval. Exits 0 when it awaits one, 1 when it is conflicted."""
+    from drone_mcp.api.client import StationClient, find_station
     from drone_mcp.planning.formats.offline import load_mission
     from drone_mcp.planning.mission import mission_json
-    from drone_mcp.station.client import StationClient, find_station
 
     check_outputs([suggestion], [file])
     # As the folder's agent, so that its operator is somebody else, who may approve.

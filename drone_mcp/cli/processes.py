@@ -14,8 +14,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from drone_mcp.nodes.stack import NodeSpec, ros_arguments
 from drone_mcp.refusal import Refusal
+from drone_mcp.ros.stack import NodeSpec, ros_arguments
 
 _PR_SET_PDEATHSIG = 1
 _GRACE_S = 10.0

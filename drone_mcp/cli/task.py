@@ -20,7 +20,7 @@ from drone_mcp.cli.connection import (
 from drone_mcp.refusal import Refusal
 
 if TYPE_CHECKING:
-    from drone_mcp.station.client import StationClient
+    from drone_mcp.api.client import StationClient
 
 _QUEUE = "/api/fleet/work-queue"
 _POLL_S = 0.5
@@ -140,7 +140,7 @@ def requeue(
 
 
 def _follow(station: "StationClient", task_id: str, as_json: bool) -> None:
-    from drone_mcp.station.queue.views import AT_REST
+    from drone_mcp.api.queue_views import AT_REST
 
     after, announced, away = 0, set[str](), False
     while True:

@@ -17,7 +17,7 @@ from drone_mcp.refusal import Refusal
 
 if TYPE_CHECKING:
     from drone_mcp.cli.processes import Processes
-    from drone_mcp.nodes.stack import StackOptions
+    from drone_mcp.ros.stack import StackOptions
 
 _REPORT_EVERY_S = 10.0
 
@@ -66,8 +66,8 @@ def up(
 
     # Before anything starts a thread.
     processes.outlive_a_kill()
-    from drone_mcp.nodes.stack import StackOptions
-    from drone_mcp.station.state_folder import StateFolder
+    from drone_mcp.api.state_folder import StateFolder
+    from drone_mcp.ros.stack import StackOptions
 
     simulator = sim is not None or site is None
     if not (0.1 <= speedup <= 100 and 0 <= wind <= 30):
@@ -113,7 +113,7 @@ class Run:
     def __init__(self, options: "StackOptions", as_json: bool) -> None:
         from drone_mcp.airspace.site_file import read_site
         from drone_mcp.cli.processes import require_free_port
-        from drone_mcp.nodes.stack import local_url
+        from drone_mcp.ros.stack import local_url
         from drone_mcp.station.auth.tokens import first_access
 
         self._options, self._as_json, self._signals = options, as_json, 0
@@ -128,7 +128,7 @@ class Run:
 
     def until_signalled(self) -> None:
         from drone_mcp.cli.processes import SPARE_DOMAINS, Processes, own_domain
-        from drone_mcp.nodes.stack import stack
+        from drone_mcp.ros.stack import stack
 
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._count_signal)

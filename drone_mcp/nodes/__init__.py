@@ -1,1 +1,1 @@
-"""The ROS nodes."""
+"""The executables."""

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from drone_mcp.airspace.vectors import Vec
-from drone_mcp.nodes.host import Host, run
-from drone_mcp.nodes.safety_client import SafetyClient, collect_async
-from drone_mcp.nodes.stack import DEFAULT_PORT, local_url
-from drone_mcp.nodes.traffic_feed import follow_statuses
-from drone_mcp.safety.status import StopAction, VehicleStatus, Verdict
+from drone_mcp.model.status import StopAction, VehicleStatus, Verdict
+from drone_mcp.ros.host import Host, run
+from drone_mcp.ros.safety_client import SafetyClient, collect_async
+from drone_mcp.ros.stack import DEFAULT_PORT, local_url
+from drone_mcp.ros.traffic_feed import follow_statuses
 from drone_mcp.safety.traffic import Traffic
 from drone_mcp.tools.http_server import serve_http
 

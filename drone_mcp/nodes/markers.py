@@ -10,12 +10,12 @@ from visualization_msgs.msg import MarkerArray
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, finite
+from drone_mcp.model.status import VehicleStatus
 from drone_mcp.msg import Event, FleetStatus, PlanSketches
 from drone_mcp.msg import Fence as FenceMessage
-from drone_mcp.nodes import convert, topics
-from drone_mcp.nodes.host import Host, run
-from drone_mcp.nodes.marker_shapes import SITE_FRAME, Drawing, facing
-from drone_mcp.safety.status import VehicleStatus
+from drone_mcp.ros import convert, topics
+from drone_mcp.ros.host import Host, run
+from drone_mcp.ros.marker_shapes import SITE_FRAME, Drawing, facing
 
 LAYERS = ("fence", "pads", "plans", "vehicles", "refusal")
 _PERIOD_S = 0.2

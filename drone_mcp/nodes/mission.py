@@ -3,12 +3,12 @@
 from typing import Any
 
 from drone_mcp import msg, srv
-from drone_mcp.nodes import convert, topics
-from drone_mcp.nodes.host import Host, run
-from drone_mcp.nodes.traffic_feed import follow_statuses, relay_statuses
+from drone_mcp.fleet.runner import MissionRun
+from drone_mcp.model.status import Verdict
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.runner import MissionRun
-from drone_mcp.safety.status import Verdict
+from drone_mcp.ros import convert, topics
+from drone_mcp.ros.host import Host, run
+from drone_mcp.ros.traffic_feed import follow_statuses, relay_statuses
 from drone_mcp.safety.traffic import Traffic
 
 

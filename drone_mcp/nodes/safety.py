@@ -9,19 +9,19 @@ from drone_mcp import msg, srv
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.policy import SOURCES
 from drone_mcp.airspace.site import Vehicle
-from drone_mcp.nodes import convert, topics
-from drone_mcp.nodes.fence_feed import FenceFeed
-from drone_mcp.nodes.host import Host, run
-from drone_mcp.nodes.mavros_names import offer_mavros_names
-from drone_mcp.nodes.traffic_feed import PeerFeed
-from drone_mcp.planning.reservation import Reservation
+from drone_mcp.mavros.command_names import offer_mavros_names
+from drone_mcp.model.grant import Setpoint
+from drone_mcp.model.status import Event, Verdict
+from drone_mcp.model.vehicle import Command
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.ros import convert, topics
+from drone_mcp.ros.fence_feed import FenceFeed
+from drone_mcp.ros.host import Host, run
+from drone_mcp.ros.traffic_feed import PeerFeed
 from drone_mcp.safety import tiers
 from drone_mcp.safety.gate import Gate
 from drone_mcp.safety.guard import Guard
-from drone_mcp.safety.runner import Setpoint
-from drone_mcp.safety.status import Event, Verdict
 from drone_mcp.safety.traffic import Traffic
-from drone_mcp.safety.vehicle import Command
 
 _STATUS_PERIOD_S = 0.2
 _LOG_REPEAT_S = 5.0

@@ -2,11 +2,11 @@
 
 import os
 
-from drone_mcp.nodes.host import Host, run
-from drone_mcp.nodes.ros_fleet import RosFleet
-from drone_mcp.nodes.stack import DEFAULT_PORT
+from drone_mcp.api.state_folder import StateFolder
+from drone_mcp.ros.fleet import RosFleet
+from drone_mcp.ros.host import Host, run
+from drone_mcp.ros.stack import DEFAULT_PORT
 from drone_mcp.station.server import serve
-from drone_mcp.station.state_folder import StateFolder
 
 
 def _serve(host: Host) -> None:

@@ -4,14 +4,14 @@ import time
 
 from drone_mcp import msg
 from drone_mcp.airspace.site import Vehicle
-from drone_mcp.nodes import convert, topics
-from drone_mcp.nodes.diagnostics import Diagnostics
-from drone_mcp.nodes.driver import Driver
-from drone_mcp.nodes.fence_feed import FenceFeed
-from drone_mcp.nodes.host import Host, run
-from drone_mcp.nodes.mavros_link import MavrosLink
-from drone_mcp.nodes.preflight import Preflight
+from drone_mcp.mavros.link import MavrosLink
+from drone_mcp.mavros.preflight import Preflight
 from drone_mcp.refusal import Refusal
+from drone_mcp.ros import convert, topics
+from drone_mcp.ros.diagnostics import Diagnostics
+from drone_mcp.ros.fence_feed import FenceFeed
+from drone_mcp.ros.host import Host, run
+from drone_mcp.vehicle.driver import Driver
 
 SITE_FRAME = "site"
 _LINGER_S = 30.0

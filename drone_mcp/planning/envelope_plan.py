@@ -7,10 +7,10 @@ import shapely
 from drone_mcp.airspace.vectors import at_height
 from drone_mcp.airspace.zone import Zone
 from drone_mcp.airspace.zone_spec import valid_polygon
-from drone_mcp.planning.energy import UNKNOWN_BATTERY, battery_needed, landing_time
-from drone_mcp.planning.flight import Envelope
+from drone_mcp.motion.energy import UNKNOWN_BATTERY, battery_needed, landing_time
+from drone_mcp.motion.flight import Envelope
+from drone_mcp.motion.legs import least_margin
 from drone_mcp.planning.itinerary import checked_speed, parked_under
-from drone_mcp.planning.legs import least_margin
 from drone_mcp.planning.mission import EnvelopeMission
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.preview import Place, Preview, Volume, figure

@@ -15,8 +15,8 @@ import shapely
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec
 from drone_mcp.airspace.zone import Zone
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.preview import Path, Preview
-from drone_mcp.planning.reservation import Reservation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,9 +9,9 @@ import numpy as np
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
-from drone_mcp.planning.flight import Envelope, Flight
+from drone_mcp.motion.flight import Envelope, Flight
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.preview import Preview
-from drone_mcp.planning.reservation import Reservation
 
 
 @dataclass(frozen=True)

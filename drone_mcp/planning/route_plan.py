@@ -8,16 +8,16 @@ import numpy as np
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import ZERO, Vec
+from drone_mcp.motion.energy import UNKNOWN_BATTERY, battery_needed, flying_time
+from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S
+from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.planning.deconfliction import MAX_CONFLICTS, deconflict
-from drone_mcp.planning.energy import UNKNOWN_BATTERY, battery_needed, flying_time
-from drone_mcp.planning.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S
 from drone_mcp.planning.itinerary import Itinerary
 from drone_mcp.planning.mission import Flown, Route
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.preview import Path, Preview, figure
 from drone_mcp.planning.sortie import Sortie, fly_together
 from drone_mcp.planning.traffic import Traffic
-from drone_mcp.planning.trajectory import Trajectory
 from drone_mcp.planning.violations import (
     battery_violations,
     fence_violation,

@@ -10,12 +10,12 @@ import shapely
 
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, at_height
-from drone_mcp.planning.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S, Flight
+from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S, Flight
+from drone_mcp.motion.legs import CREEP_MPS, free_leg, safe_leg
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.routing import find_route
+from drone_mcp.motion.trajectory import Piece, Trajectory, glide, wait
 from drone_mcp.planning.itinerary import Itinerary
-from drone_mcp.planning.legs import CREEP_MPS, free_leg, safe_leg
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.planning.routing import find_route
-from drone_mcp.planning.trajectory import Piece, Trajectory, glide, wait
 from drone_mcp.planning.world import World
 
 # Tracking error outlasts a leg: PX4 was still 1.4 m off 4 s after stopping from 5 m/s.

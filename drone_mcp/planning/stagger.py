@@ -13,9 +13,9 @@ import numpy as np
 import shapely
 
 from drone_mcp.airspace.limits import Limits
-from drone_mcp.planning.energy import flying_time
+from drone_mcp.motion.energy import flying_time
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.itinerary import Itinerary
-from drone_mcp.planning.reservation import Reservation
 from drone_mcp.planning.sortie import Sortie, ease_columns, fly_alone
 from drone_mcp.planning.tracks import (
     COLUMN_TOP,

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from drone_mcp.airspace.vectors import Vec, at_height
+from drone_mcp.motion.legs import least_margin, safe_leg
 from drone_mcp.planning.itinerary import Itinerary, Stop, flight_body
-from drone_mcp.planning.legs import least_margin, safe_leg
 from drone_mcp.planning.mission import (
     EnvelopeMission,
     Flown,

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drone_mcp.airspace.limits import Limits
+from drone_mcp.motion.trajectory import Piece
 from drone_mcp.planning.sortie import Sortie
-from drone_mcp.planning.trajectory import Piece
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

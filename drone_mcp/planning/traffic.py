@@ -8,10 +8,10 @@ import shapely
 
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, add, at_height, sub
-from drone_mcp.planning.flight import Envelope, Flight
+from drone_mcp.motion.flight import Envelope, Flight
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.trajectory import Piece, glide
 from drone_mcp.planning.preview import Conflict, Place
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.planning.trajectory import Piece, glide
 
 
 class Traffic:

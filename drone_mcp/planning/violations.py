@@ -6,12 +6,12 @@ import shapely
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, add, at_height, describe, norm, sub, unit
-from drone_mcp.planning.energy import UNKNOWN_BATTERY, battery_needed, flying_time, landing_time
-from drone_mcp.planning.flight import START_TOLERANCE_M, Envelope, Flight
-from drone_mcp.planning.legs import CREEP_MPS, can_stop, least_margin
+from drone_mcp.motion.energy import UNKNOWN_BATTERY, battery_needed, flying_time, landing_time
+from drone_mcp.motion.flight import START_TOLERANCE_M, Envelope, Flight
+from drone_mcp.motion.legs import CREEP_MPS, can_stop, least_margin
+from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.planning.preview import Place, Violation
 from drone_mcp.planning.sortie import Trespass
-from drone_mcp.planning.trajectory import Trajectory
 from drone_mcp.planning.world import VehicleState, World
 
 # Every flight starts from rest.

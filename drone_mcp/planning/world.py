@@ -10,8 +10,8 @@ from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.site import DEFAULT_ENDURANCE_S, DEFAULT_ORIGIN, Site
 from drone_mcp.airspace.vectors import ZERO, Vec, at_height, finite
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.mission import Mission, Start, positions_of
-from drone_mcp.planning.reservation import Reservation
 from drone_mcp.refusal import Refusal
 
 

@@ -4,10 +4,12 @@ import math
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, at_height, norm
-from drone_mcp.planning.flight import HANDOVER_ALT_M, LIFT_S, Envelope
-from drone_mcp.planning.legs import CREEP_MPS, least_margin
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.planning.trajectory import Trajectory
+from drone_mcp.model.status import Verdict
+from drone_mcp.model.vehicle import braking
+from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, Envelope
+from drone_mcp.motion.legs import CREEP_MPS, least_margin
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import maneuvers, stops
 from drone_mcp.safety.clearance import Clearance
@@ -15,9 +17,7 @@ from drone_mcp.safety.governor import Governor
 from drone_mcp.safety.helm import Helm
 from drone_mcp.safety.maneuvers import Steps
 from drone_mcp.safety.pace import PacedClock
-from drone_mcp.safety.status import Verdict
 from drone_mcp.safety.targets import Target
-from drone_mcp.safety.vehicle import braking
 
 # On the fence alone, a clearance that has not left the ground by then is given up.
 _UNUSED_S = 30.0

@@ -5,19 +5,18 @@ from collections.abc import Callable
 
 from drone_mcp.airspace.frame import heading_to_yaw
 from drone_mcp.airspace.vectors import Vec, at_height
-from drone_mcp.planning.flight import Flight
-from drone_mcp.planning.legs import free_leg, least_margin
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.planning.trajectory import Trajectory
+from drone_mcp.model.grant import Grant, Setpoint
+from drone_mcp.model.status import Event, Verdict
+from drone_mcp.motion.flight import Flight
+from drone_mcp.motion.legs import free_leg, least_margin
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import maneuvers, stops, tiers
 from drone_mcp.safety.free_clearance import FreeClearance
 from drone_mcp.safety.guard import Guard
 from drone_mcp.safety.helm import Outlet
-from drone_mcp.safety.order import Grant
 from drone_mcp.safety.route_clearance import RouteClearance
-from drone_mcp.safety.runner import Setpoint
-from drone_mcp.safety.status import Event, Verdict
 from drone_mcp.safety.targets import Target, require_finite, stop_for_mode
 
 _ACCEPTED = Verdict()

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import ZERO, Vec, add, capped, norm, scale, sub, unit
-from drone_mcp.planning.trajectory import Motion
+from drone_mcp.model.vehicle import BRAKE_MPS2, braking
+from drone_mcp.motion.trajectory import Motion
 from drone_mcp.safety.targets import Target
-from drone_mcp.safety.vehicle import BRAKE_MPS2, braking
 
 # A velocity counts for this long. A position stands, since it was checked and ends at rest.
 VELOCITY_LASTS_S = 0.3

@@ -6,16 +6,16 @@ from dataclasses import replace
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.frame import yaw_to_heading
 from drone_mcp.airspace.site import Site, Vehicle
+from drone_mcp.model.grant import PEER_STOPPED
+from drone_mcp.model.status import Event, Outcome, VehicleStatus
+from drone_mcp.model.vehicle import VehicleState
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import stops
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.helm import Helm, Outlet
 from drone_mcp.safety.maneuvers import Steps
 from drone_mcp.safety.monitor import Finding, Monitor
-from drone_mcp.safety.order import PEER_STOPPED
-from drone_mcp.safety.status import Event, Outcome, VehicleStatus
 from drone_mcp.safety.traffic import Traffic
-from drone_mcp.safety.vehicle import VehicleState
 
 LEASE_S = 2.0
 _WATCH_PERIOD_S = 0.075

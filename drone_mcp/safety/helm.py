@@ -6,12 +6,12 @@ from typing import Protocol
 
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.airspace.vectors import ZERO, Vec, add, dot, norm, scale, sub, unit
-from drone_mcp.planning.legs import faded_pace
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.planning.trajectory import Motion, Piece
-from drone_mcp.safety.status import Event
+from drone_mcp.model.status import Event
+from drone_mcp.model.vehicle import Command, VehicleState
+from drone_mcp.motion.legs import faded_pace
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.trajectory import Motion, Piece
 from drone_mcp.safety.traffic import Traffic
-from drone_mcp.safety.vehicle import Command, VehicleState
 
 STATE_TIMEOUT_S = 1.0
 _REPEAT_S = 0.5

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, at_height, norm
-from drone_mcp.planning.legs import safe_leg
-from drone_mcp.planning.trajectory import Motion, Piece, Trajectory, wait
+from drone_mcp.motion.legs import safe_leg
+from drone_mcp.motion.trajectory import Motion, Piece, Trajectory, wait
 from drone_mcp.safety.helm import Helm
 from drone_mcp.safety.pace import PacedClock
 

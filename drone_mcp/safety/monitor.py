@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, add, dot, norm, segment_distance, sub
-from drone_mcp.planning.energy import battery_needed
-from drone_mcp.planning.flight import TOUCHDOWN_S
+from drone_mcp.model.status import VehicleStatus
+from drone_mcp.model.vehicle import VehicleState, braking_point
+from drone_mcp.motion.energy import battery_needed
+from drone_mcp.motion.flight import TOUCHDOWN_S
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.helm import Helm
 from drone_mcp.safety.pace import LAGGING
-from drone_mcp.safety.status import VehicleStatus
-from drone_mcp.safety.vehicle import VehicleState, braking_point
 
 _FENCE_ROOM_M = 0.25
 _OFF_CORRIDOR_S = 0.5

@@ -3,16 +3,16 @@
 import math
 
 from drone_mcp.airspace.vectors import describe, norm, sub, unit
-from drone_mcp.planning.flight import START_TOLERANCE_M, Flight
-from drone_mcp.planning.legs import can_stop
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.planning.trajectory import Motion
+from drone_mcp.model.grant import Setpoint
+from drone_mcp.motion.flight import START_TOLERANCE_M, Flight
+from drone_mcp.motion.legs import can_stop
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.trajectory import Motion
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import maneuvers
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.helm import Helm
 from drone_mcp.safety.maneuvers import Steps
-from drone_mcp.safety.runner import Setpoint
 
 _FIRST_SETPOINT_S = 10.0
 _SILENCE_S = 1.0

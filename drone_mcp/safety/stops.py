@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, add, at_height, sub
-from drone_mcp.planning.legs import free_leg
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.planning.routing import find_route
-from drone_mcp.planning.trajectory import Trajectory, wait
+from drone_mcp.model.vehicle import LANDING_ROOM_M
+from drone_mcp.motion.legs import free_leg
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.routing import find_route
+from drone_mcp.motion.trajectory import Trajectory, wait
 from drone_mcp.safety import maneuvers
 from drone_mcp.safety.helm import Helm
 from drone_mcp.safety.maneuvers import Steps
 from drone_mcp.safety.traffic import Obstacle
-from drone_mcp.safety.vehicle import LANDING_ROOM_M
 
 _SIDESTEP_MPS = 1.0
 _SIDESTEPS_M = (2.0, 3.5, 5.0, 7.0, 10.0, 14.0, 20.0, 30.0)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.vectors import Vec, add, finite
+from drone_mcp.model.status import StopAction
+from drone_mcp.model.vehicle import VehicleState
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.status import StopAction
-from drone_mcp.safety.vehicle import VehicleState
 
 LOCAL, _BODY = 1, 8
 ABOVE_SEA, _ABOVE_HOME = 5, 6

@@ -10,10 +10,10 @@ import shapely
 from drone_mcp.airspace.site import Site
 from drone_mcp.airspace.vectors import Vec, add, at_height, norm
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.planning.flight import HANDOVER_ALT_M
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.safety.status import VehicleStatus
-from drone_mcp.safety.vehicle import braking_point
+from drone_mcp.model.status import VehicleStatus
+from drone_mcp.model.vehicle import braking_point
+from drone_mcp.motion.flight import HANDOVER_ALT_M
+from drone_mcp.motion.reservation import Reservation
 
 LOST_S = 2.0
 # A vehicle that is cut off notices it this much later, and only then begins to stop.

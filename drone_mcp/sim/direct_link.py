@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable
 
-from drone_mcp.nodes.telemetry import Telemetry
-from drone_mcp.planning.trajectory import Motion
+from drone_mcp.motion.trajectory import Motion
 from drone_mcp.sim import messages
 from drone_mcp.sim.vehicle import SimulatedVehicle
+from drone_mcp.vehicle.telemetry import Telemetry
 
 
 class DirectLink:

@@ -6,11 +6,11 @@ from typing import Any
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
+from drone_mcp.mavros.parameters import IDENTITY
 from drone_mcp.msg import ClockAck
-from drone_mcp.nodes import topics
-from drone_mcp.nodes.host import TICK_S, Host, run
-from drone_mcp.nodes.mavros_parameters import IDENTITY
 from drone_mcp.refusal import Refusal
+from drone_mcp.ros import topics
+from drone_mcp.ros.host import TICK_S, Host, run
 from drone_mcp.sim.faults import Fault, FaultKind
 from drone_mcp.sim.lockstep import Lockstep
 from drone_mcp.sim.services import Services

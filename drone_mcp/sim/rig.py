@@ -6,23 +6,23 @@ from typing import Any
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site, Vehicle
-from drone_mcp.nodes.driver import Driver
-from drone_mcp.nodes.telemetry import Telemetry
+from drone_mcp.fleet.runner import MissionRun
+from drone_mcp.model.grant import Grant
+from drone_mcp.model.status import Event, VehicleStatus
+from drone_mcp.model.vehicle import Command
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.mission import parse_mission
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.planner import make_plan
-from drone_mcp.planning.reservation import Reservation
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety.gate import Gate
 from drone_mcp.safety.guard import Guard
-from drone_mcp.safety.order import Grant
-from drone_mcp.safety.runner import MissionRun
-from drone_mcp.safety.status import Event, VehicleStatus
 from drone_mcp.safety.traffic import Traffic
-from drone_mcp.safety.vehicle import Command
 from drone_mcp.sim.direct_link import DirectLink
 from drone_mcp.sim.vehicle import Conditions, SimulatedVehicle
+from drone_mcp.vehicle.driver import Driver
+from drone_mcp.vehicle.telemetry import Telemetry
 
 TICK_S = 0.05
 

@@ -9,7 +9,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
-from drone_mcp.nodes.mavros_parameters import from_value, to_value
+from drone_mcp.mavros.parameters import from_value, to_value
 from drone_mcp.sim.mavros import Mavros
 from drone_mcp.sim.messages import FenceItem, Reply
 

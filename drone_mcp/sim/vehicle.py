@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from random import Random
 
 from drone_mcp.airspace.site import Site, Vehicle
-from drone_mcp.nodes.autopilots.settings import required_settings
 from drone_mcp.refusal import Refusal
 from drone_mcp.sim.airframe import Airframe
 from drone_mcp.sim.ardupilot import ArduPilot
@@ -17,6 +16,7 @@ from drone_mcp.sim.mavros import Mavros
 from drone_mcp.sim.messages import Message, Triple
 from drone_mcp.sim.noise import Estimate, Wind
 from drone_mcp.sim.px4 import Px4
+from drone_mcp.vehicle.autopilots.settings import required_settings
 
 AUTOPILOTS: dict[str, type[Autopilot]] = {"ardupilot": ArduPilot, "px4": Px4}
 LONGEST_STEP_S = 0.05

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from drone_mcp.airspace.site import Site
 from drone_mcp.station.dashboard.serve import mount_dashboard
+from drone_mcp.station.db.store import Clock
 from drone_mcp.station.fleet import Fleet
 from drone_mcp.station.http.browser import SameSiteOnly
 from drone_mcp.station.http.guard import Guard
@@ -22,7 +23,6 @@ from drone_mcp.station.queue import worker_routes
 from drone_mcp.station.queue.service import WorkQueue
 from drone_mcp.station.routes import access, fence, health, log, missions, plans, swarm, vehicles
 from drone_mcp.station.station import Station
-from drone_mcp.station.store import Clock
 from drone_mcp.station.worker_process import WorkerProcess
 
 

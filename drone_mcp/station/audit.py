@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import AuditHeadRow, AuditRow
 from drone_mcp.station.secret import redact, sha256, storable
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import AuditHeadRow, AuditRow
 
 STATION = "station:self"  # the actor of what nobody asked for
 _LONGEST_TEXT = 2000

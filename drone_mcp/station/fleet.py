@@ -6,9 +6,8 @@ from typing import Protocol
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.safety.order import Grant
-from drone_mcp.safety.status import (
+from drone_mcp.model.grant import Grant
+from drone_mcp.model.status import (
     CriticalAction,
     Event,
     Outcome,
@@ -16,6 +15,7 @@ from drone_mcp.safety.status import (
     VehicleStatus,
     Verdict,
 )
+from drone_mcp.motion.reservation import Reservation
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,19 @@ from typing import TypeVar
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site
-from drone_mcp.planning.flight import Envelope, Flight
+from drone_mcp.api.principal import Principal
+from drone_mcp.model.grant import Grant
+from drone_mcp.model.status import VehicleStatus
+from drone_mcp.motion.flight import Envelope, Flight
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.planner import recheck
 from drone_mcp.planning.preview import Preview
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.order import Grant
-from drone_mcp.safety.status import VehicleStatus
 from drone_mcp.station import audit, jobs
-from drone_mcp.station.auth.principal import Principal
 from drone_mcp.station.auth.tokens import Tokens
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import MissionRow, PlanRow
 from drone_mcp.station.fleet import Fleet
 from drone_mcp.station.http.problems import HttpRefusal
 from drone_mcp.station.leadership import Leadership
@@ -25,8 +27,6 @@ from drone_mcp.station.live_fence import LiveFence
 from drone_mcp.station.missions import Missions
 from drone_mcp.station.plans import Plans
 from drone_mcp.station.secret import new_id
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import MissionRow, PlanRow
 from drone_mcp.station.worker_process import WorkerProcess
 
 Result = TypeVar("Result")

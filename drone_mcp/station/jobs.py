@@ -6,11 +6,11 @@ from typing import Literal, Self
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.mission import parse_mission
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.planner import make_plan, recheck
 from drone_mcp.planning.preview import Preview
-from drone_mcp.planning.reservation import Reservation
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
 from drone_mcp.station.secret import storable

@@ -4,12 +4,12 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from drone_mcp.safety.status import Event, Outcome, VehicleStatus
+from drone_mcp.model.status import Event, Outcome, VehicleStatus
 from drone_mcp.station import audit
-from drone_mcp.station.backlog import Backlog
+from drone_mcp.station.db.backlog import Backlog
+from drone_mcp.station.db.store import Store
 from drone_mcp.station.metrics import Metrics
 from drone_mcp.station.missions import Missions
-from drone_mcp.station.store import Store
 from drone_mcp.station.tracks import Trails
 
 FLOOD_WINDOW_S = 10.0

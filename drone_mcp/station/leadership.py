@@ -9,9 +9,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from drone_mcp.refusal import Refusal
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import FactRow
 from drone_mcp.station.secret import new_id
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import FactRow
 
 _STATION_LOCK = 0x64726F6E6502
 

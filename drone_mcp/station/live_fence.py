@@ -6,10 +6,10 @@ from sqlalchemy.orm import Session
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site
 from drone_mcp.airspace.zone import Zone
+from drone_mcp.api.schemas import FenceView
 from drone_mcp.station import audit
-from drone_mcp.station.schemas import FenceView
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import FactRow
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import FactRow
 from drone_mcp.station.views import zone_view
 
 _FACT = "fence"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from drone_mcp.airspace.frame import SiteFrame
-from drone_mcp.station.schemas import MissionRecord, TrackPoint
+from drone_mcp.api.schemas import MissionRecord, TrackPoint
 
 _TRACK_COLUMNS = ("time_s", "east_m", "north_m", "alt_m", "lat", "lon")
 _EVENT_COLUMNS = ("at", "actor", "action", "code", "detail")

@@ -8,17 +8,17 @@ from functools import partial
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from drone_mcp.planning.reservation import Reservation
+from drone_mcp.api.schemas import AuditEntry, MissionView, TrackPoint
+from drone_mcp.model.status import Outcome, VehicleStatus
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.status import Outcome, VehicleStatus
 from drone_mcp.station import audit
-from drone_mcp.station.backlog import Backlog
+from drone_mcp.station.db.backlog import Backlog
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import AuditRow, MissionRow, TrackRow
 from drone_mcp.station.metrics import Metrics
 from drone_mcp.station.revision import Revision
-from drone_mcp.station.schemas import AuditEntry, MissionView, TrackPoint
 from drone_mcp.station.secret import redact, storable
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import AuditRow, MissionRow, TrackRow
 from drone_mcp.station.tracks import Recording
 from drone_mcp.station.views import audit_view, moment
 

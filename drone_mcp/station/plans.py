@@ -7,16 +7,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from drone_mcp.api.principal import ANYONE, Principal
+from drone_mcp.api.schemas import PlanView
 from drone_mcp.planning.preview import Preview
 from drone_mcp.refusal import Refusal
 from drone_mcp.station import audit
-from drone_mcp.station.auth.principal import ANYONE, Principal
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import PlanRow
 from drone_mcp.station.jobs import Draft
 from drone_mcp.station.revision import Revision
-from drone_mcp.station.schemas import PlanView
 from drone_mcp.station.secret import new_approval_code, new_id, redact, sha256
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import PlanRow
 from drone_mcp.station.views import moment
 
 OPEN = ("pending_approval", "conflicted", "approved")

@@ -1,10 +1,10 @@
 """Keeps rviz's picture of the open plans and running missions up to date."""
 
+from drone_mcp.station.db.tables import PlanRow
 from drone_mcp.station.fleet import Sketch
 from drone_mcp.station.gate import Gate
 from drone_mcp.station.jobs import load_plan
 from drone_mcp.station.revision import Revision
-from drone_mcp.station.tables import PlanRow
 
 _NEWEST_PLANS = 10
 

@@ -11,7 +11,8 @@ from drone_mcp.airspace.station_settings import is_loopback
 from drone_mcp.refusal import Refusal
 from drone_mcp.station import audit
 from drone_mcp.station.auth.authenticator import Authenticator
-from drone_mcp.station.backlog import Backlog
+from drone_mcp.station.db.backlog import Backlog
+from drone_mcp.station.db.store import Clock, DatabaseUnavailable, Store
 from drone_mcp.station.fleet import Fleet
 from drone_mcp.station.gate import Gate
 from drone_mcp.station.http.idempotency import Idempotency
@@ -24,7 +25,6 @@ from drone_mcp.station.plans import Plans
 from drone_mcp.station.revision import Revision
 from drone_mcp.station.sketches import Sketches
 from drone_mcp.station.stops import Stops
-from drone_mcp.station.store import Clock, DatabaseUnavailable, Store
 from drone_mcp.station.worker_process import WorkerProcess
 
 _LOCK_CHECK_S = 0.5

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import TypeVar
 
-from drone_mcp.safety.status import StopAction, Verdict
+from drone_mcp.model.status import StopAction, Verdict
 from drone_mcp.station.fleet import Fleet
 from drone_mcp.station.journal import Journal
 from drone_mcp.station.metrics import Metrics

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drone_mcp.airspace.vectors import finite
+from drone_mcp.api.schemas import TrackPoint
+from drone_mcp.model.status import VehicleStatus
 from drone_mcp.planning.preview import Approach, Place
-from drone_mcp.safety.status import VehicleStatus
-from drone_mcp.station.schemas import TrackPoint
 
 _TRAIL_POINTS = 400
 _TRAIL_STEP_M = 0.5

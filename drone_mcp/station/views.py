@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.station.schemas import AuditEntry, Page, TokenView, ZoneView
-from drone_mcp.station.tables import AuditRow, CredentialRow
+from drone_mcp.api.schemas import AuditEntry, Page, TokenView, ZoneView
+from drone_mcp.station.db.tables import AuditRow, CredentialRow
 
 View = TypeVar("View")
 

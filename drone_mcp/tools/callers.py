@@ -4,9 +4,9 @@ import asyncio
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from drone_mcp.api.principal import Principal
 from drone_mcp.refusal import Refusal
 from drone_mcp.station.auth.authenticator import Authenticator
-from drone_mcp.station.auth.principal import Principal
 
 
 @dataclass(frozen=True)

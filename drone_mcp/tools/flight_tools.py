@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from drone_mcp.airspace.position import AirPosition
+from drone_mcp.model.status import Verdict
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.status import Verdict
 from drone_mcp.tools.answer import tenths
 from drone_mcp.tools.arguments import VehicleName
 from drone_mcp.tools.callers import current_caller

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from drone_mcp.api.schemas import MissionStatus, MissionView, PlanStatus, PlanView
 from drone_mcp.planning.preview import Approach, Preview
-from drone_mcp.station.schemas import MissionStatus, MissionView, PlanStatus, PlanView
 from drone_mcp.tools.answer import Answer, tenths
 from drone_mcp.tools.vehicle_answers import VehicleState
 

@@ -8,9 +8,9 @@ from mcp.types import CallToolResult, ImageContent
 from pydantic import Field, SkipValidation
 
 from drone_mcp.airspace.position import Strict
+from drone_mcp.api.schemas import MissionView, PlanView, SiteView
 from drone_mcp.planning import mission as bodies
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.schemas import MissionView, PlanView, SiteView
 from drone_mcp.tools.arguments import ID_LENGTH, MissionId, PlanId
 from drone_mcp.tools.callers import current_caller
 from drone_mcp.tools.plan_answers import Mission, Plan, PlanMap

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from drone_mcp.station.schemas import Origin, Ring, SiteView, ZoneView
+from drone_mcp.api.schemas import Origin, Ring, SiteView, ZoneView
 from drone_mcp.tools.answer import Answer, tenths
 
 _MOST_ZONES = 25

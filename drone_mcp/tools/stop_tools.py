@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from drone_mcp.model.status import StopAction, VehicleStatus
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.status import StopAction, VehicleStatus
 from drone_mcp.tools.arguments import MissionId, VehicleName
 from drone_mcp.tools.callers import current_caller
 from drone_mcp.tools.spec import ToolSpec

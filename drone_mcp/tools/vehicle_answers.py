@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field
 
-from drone_mcp.safety.status import VehicleStatus
+from drone_mcp.model.status import VehicleStatus
 from drone_mcp.tools.answer import Answer, tenths
 from drone_mcp.tools.vehicles import Vehicles
 

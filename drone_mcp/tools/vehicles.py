@@ -5,7 +5,7 @@ from typing import Protocol
 
 from drone_mcp.airspace.site import Site
 from drone_mcp.airspace.vectors import Vec
-from drone_mcp.safety.status import StopAction, VehicleStatus, Verdict
+from drone_mcp.model.status import StopAction, VehicleStatus, Verdict
 
 
 class Vehicles(Protocol):

@@ -13,8 +13,8 @@ import pytest
 
 from drone_mcp.agent.config import AgentConfig
 from drone_mcp.agent.repository import Clone
+from drone_mcp.api.queue_bodies import Repository
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.queue.bodies import Repository
 from support.stack import descendants
 from support.workers import bare_repository, git, worker_config
 

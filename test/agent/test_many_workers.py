@@ -13,8 +13,8 @@ import pytest
 import sqlalchemy as sa
 
 from drone_mcp.station.auth.tokens import Tokens
-from drone_mcp.station.queue.tables import CallRow, EventRow
-from drone_mcp.station.store import Store
+from drone_mcp.station.db.queue_tables import CallRow, EventRow
+from drone_mcp.station.db.store import Store
 from support.agent_rig import QUEUE, Gate
 from support.postgres import Postgres
 from support.scripted_model import Call, ScriptedModel, steps

@@ -20,11 +20,11 @@ from sensor_msgs.msg import BatteryState, NavSatFix
 
 from drone_mcp.airspace.site import default_site
 from drone_mcp.bringup.sitl import mavros_parameters, sitl_command
+from drone_mcp.mavros.parameters import from_value, to_value
 from drone_mcp.msg import ClockAck
-from drone_mcp.nodes.convert import vec
-from drone_mcp.nodes.host import make_executor
-from drone_mcp.nodes.mavros_parameters import from_value, to_value
 from drone_mcp.resources import config_file
+from drone_mcp.ros.convert import vec
+from drone_mcp.ros.host import make_executor
 from drone_mcp.srv import InjectFault
 from support.domain import own_domain
 

@@ -10,8 +10,8 @@ from geometry_msgs.msg import TwistStamped
 from contract import manoeuvres as do
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.zone import Zone, circle_outline
-from drone_mcp.nodes.autopilots.settings import required_settings
-from drone_mcp.nodes.preflight import Preflight
+from drone_mcp.mavros.preflight import Preflight
+from drone_mcp.vehicle.autopilots.settings import required_settings
 
 FACTORY = {
     "ardupilot": {

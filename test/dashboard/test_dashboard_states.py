@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from drone_mcp.safety.status import VehicleStatus, Verdict
+from drone_mcp.model.status import VehicleStatus, Verdict
 from drone_mcp.station.dashboard.serve import content_security_policy
 from support.browser import Dashboard
 from support.station import RunningStation, envelope

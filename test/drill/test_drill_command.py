@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from drone_mcp.cli.main import build_app
+from drone_mcp.drill.campaign import play
 from drone_mcp.safety.gate import Gate
-from drone_mcp.sim.drill.campaign import play
 from support.stack import CLI
 
 

@@ -5,10 +5,10 @@ from random import Random
 import pytest
 
 from drone_mcp.airspace.vectors import add, at_height
-from drone_mcp.sim.drill.course import lay_out
-from drone_mcp.sim.drill.judge import Judge
-from drone_mcp.sim.drill.oracle import between
-from drone_mcp.sim.drill.permits import OnRoute
+from drone_mcp.drill.course import lay_out
+from drone_mcp.drill.judge import Judge
+from drone_mcp.drill.oracle import between
+from drone_mcp.drill.permits import OnRoute
 
 
 class Show:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from drone_mcp.airspace.fence import Fence
+from drone_mcp.drill.campaign import play
 from drone_mcp.safety import guard, stops
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.free_clearance import FreeClearance
 from drone_mcp.safety.gate import Gate
 from drone_mcp.safety.guard import Guard
-from drone_mcp.sim.drill.campaign import play
 
 SEED = 1
 # Every tenth run has the same fault.

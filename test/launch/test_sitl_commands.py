@@ -6,9 +6,9 @@ import yaml
 
 from drone_mcp.airspace.site import default_site
 from drone_mcp.bringup.sitl import sitl_command
-from drone_mcp.nodes.autopilots.settings import MAVROS_PARAMETERS, required_settings
 from drone_mcp.refusal import Refusal
 from drone_mcp.resources import config_file
+from drone_mcp.vehicle.autopilots.settings import MAVROS_PARAMETERS, required_settings
 
 # Far from the ports of a simulation that may be running on this machine.
 SYSTEM_ID = 201

@@ -7,10 +7,10 @@ from visualization_msgs.msg import Marker
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.zone import Zone, circle_outline
-from drone_mcp.nodes.convert import point
-from drone_mcp.nodes.marker_shapes import Drawing
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.safety.status import Event, VehicleStatus
+from drone_mcp.model.status import Event, VehicleStatus
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.ros.convert import point
+from drone_mcp.ros.marker_shapes import Drawing
 from support.rviz_rules import rviz_complaints
 
 FIELD = Zone(

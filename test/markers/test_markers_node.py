@@ -16,11 +16,11 @@ from visualization_msgs.msg import MarkerArray
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.zone import Zone
+from drone_mcp.model.status import Event
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.msg import FleetStatus, PlanSketch, PlanSketches, VehicleStatus
-from drone_mcp.nodes import convert, topics
-from drone_mcp.planning.reservation import Reservation
 from drone_mcp.resources import config_file
-from drone_mcp.safety.status import Event
+from drone_mcp.ros import convert, topics
 from support.domain import own_domain
 from support.rviz_rules import rviz_complaints
 

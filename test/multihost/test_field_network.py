@@ -14,7 +14,7 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from drone_mcp.nodes.stack import StackOptions, ros_arguments, stack
+from drone_mcp.ros.stack import StackOptions, ros_arguments, stack
 from drone_mcp.station.auth.tokens import first_access
 from support.network import Network, why_unavailable
 from support.rig import leg, route

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from drone_mcp.airspace.site import default_site
-from drone_mcp.safety.relay import FAR_PER_REPORT, RELAY_PERIOD_S, Relay
-from drone_mcp.safety.status import VehicleStatus
+from drone_mcp.fleet.relay import FAR_PER_REPORT, RELAY_PERIOD_S, Relay
+from drone_mcp.model.status import VehicleStatus
 from drone_mcp.safety.traffic import LOST_S, Traffic
 
 

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from drone_mcp.airspace.site import default_site
-from drone_mcp.nodes.telemetry import Telemetry
+from drone_mcp.vehicle.telemetry import Telemetry
 
 SITE = default_site(1)
 

@@ -6,8 +6,8 @@ import shapely
 
 from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.safety.status import VehicleStatus
+from drone_mcp.model.status import VehicleStatus
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.safety.traffic import Traffic
 
 

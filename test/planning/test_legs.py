@@ -6,8 +6,8 @@ import pytest
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.vectors import add, norm, segment_distance, sub
-from drone_mcp.planning.legs import safe_leg
-from drone_mcp.planning.trajectory import Trajectory
+from drone_mcp.motion.legs import safe_leg
+from drone_mcp.motion.trajectory import Trajectory
 from support.rig import barn
 
 SITE = default_site()

@@ -10,14 +10,14 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.vectors import norm
-from drone_mcp.planning.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S
+from drone_mcp.model.status import VehicleStatus
+from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.mission import mission_json, parse_mission
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.planner import recheck
-from drone_mcp.planning.reservation import Reservation
 from drone_mcp.planning.world import World, first_origin
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.status import VehicleStatus
 from support.missions import at, flight, keep_out, live_world, plan_of, random_route, route
 
 NORTH = route(flight("drone1", (0, 40, 10)))

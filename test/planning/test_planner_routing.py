@@ -8,9 +8,9 @@ import shapely
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.planning.legs import safe_leg
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.planning.routing import find_route
+from drone_mcp.motion.legs import safe_leg
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.routing import find_route
 from support.missions import keep_out
 
 LIMITS = Limits()

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import DEFAULT_ORIGIN
 from drone_mcp.airspace.zone import Zone, circle_outline
-from drone_mcp.nodes.autopilots.fence_items import copy_for_autopilot
 from drone_mcp.sim.geofence import Geofence
 from drone_mcp.sim.messages import FenceItem
+from drone_mcp.vehicle.autopilots.fence_items import copy_for_autopilot
 
 FIELD = Zone("field", "keep_in", shapely.box(-100, -100, 100, 100), ceiling_m=100)
 

@@ -9,8 +9,8 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.nodes.autopilots.findings import return_warnings, unnoticed_mavros
-from drone_mcp.nodes.autopilots.settings import required_settings
+from drone_mcp.vehicle.autopilots.findings import return_warnings, unnoticed_mavros
+from drone_mcp.vehicle.autopilots.settings import required_settings
 
 SITE = default_site(1)
 

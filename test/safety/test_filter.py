@@ -6,9 +6,9 @@ import pytest
 
 from drone_mcp.airspace.policy import AutonomySource, Source, Sources
 from drone_mcp.airspace.site import DEFAULT_ORIGIN
+from drone_mcp.model.vehicle import VehicleState
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety.targets import RawSetpoint, Target, global_target, local_target
-from drone_mcp.safety.vehicle import VehicleState
 from support.rig import Field, barn, envelope
 
 FENCE_ONLY = Sources(autonomy=AutonomySource(fence_only=True))

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from drone_mcp.planning.flight import Flight
-from drone_mcp.safety.order import PEER_STOPPED, Grant, mission_outcome
-from drone_mcp.safety.status import VehicleStatus
+from drone_mcp.model.grant import PEER_STOPPED, Grant, mission_outcome
+from drone_mcp.model.status import VehicleStatus
+from drone_mcp.motion.flight import Flight
 
 GRANTS = [Grant("m", "", Flight(name, None, None, None), "run", 0, "", "") for name in "ab"]
 ECHO = {"outcome": "aborted", "reason": f"It stopped because {PEER_STOPPED}."}

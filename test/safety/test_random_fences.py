@@ -11,12 +11,12 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import at_height
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.planning.legs import safe_leg
-from drone_mcp.planning.trajectory import Motion, Trajectory
+from drone_mcp.drill.course import star
+from drone_mcp.drill.oracle import Prism, between, room
+from drone_mcp.motion.legs import safe_leg
+from drone_mcp.motion.trajectory import Motion, Trajectory
 from drone_mcp.safety.governor import Governor
 from drone_mcp.safety.targets import Target
-from drone_mcp.sim.drill.course import star
-from drone_mcp.sim.drill.oracle import Prism, between, room
 
 LIMITS = Limits()
 STEP_M = 0.1

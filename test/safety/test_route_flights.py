@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from drone_mcp.airspace.fence import Fence
+from drone_mcp.model.grant import Setpoint
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.runner import Setpoint
 from drone_mcp.sim.vehicle import Conditions
 from support.missions import route
 from support.rig import Field, barn, leg

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from drone_mcp.airspace.policy import SOURCES
+from drone_mcp.model.grant import Setpoint
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety.guard import LEASE_S
-from drone_mcp.safety.runner import Setpoint
 from drone_mcp.safety.targets import Target
 from support.missions import flight, route
 from support.rig import Field, envelope

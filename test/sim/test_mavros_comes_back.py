@@ -3,7 +3,7 @@
 import pytest
 
 from drone_mcp.airspace.site import default_site
-from drone_mcp.nodes.telemetry import Telemetry
+from drone_mcp.vehicle.telemetry import Telemetry
 from support.rig import Field
 
 

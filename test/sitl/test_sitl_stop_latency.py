@@ -20,7 +20,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from drone_mcp.airspace.site_file import resolve_site
 from drone_mcp.bringup.sitl import sitl_command
-from drone_mcp.safety.vehicle import BRAKE_MPS2
+from drone_mcp.model.vehicle import BRAKE_MPS2
 from support.missions import flight, route
 from support.stack import free_port_pair
 from support.waiting import wait_for

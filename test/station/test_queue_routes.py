@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from drone_mcp.station.queue.tables import TaskRow
+from drone_mcp.station.db.queue_tables import TaskRow
 from support.station import envelope, ok, refused
 from support.waiting import wait_for
 

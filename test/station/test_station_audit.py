@@ -1,10 +1,10 @@
 import pytest
 import sqlalchemy as sa
 
-from drone_mcp.safety.status import Event
+from drone_mcp.model.status import Event
 from drone_mcp.station import audit
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import AuditHeadRow, AuditRow
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import AuditHeadRow, AuditRow
 from support.station import ok
 
 

@@ -5,10 +5,10 @@ from io import StringIO
 import pytest
 import sqlalchemy as sa
 
+from drone_mcp.api.client import find_station
 from drone_mcp.cli.main import main
-from drone_mcp.safety.status import Verdict
-from drone_mcp.station.client import find_station
-from drone_mcp.station.tables import AuditRow
+from drone_mcp.model.status import Verdict
+from drone_mcp.station.db.tables import AuditRow
 from support.station import RunningStation, crossing, ok, refused, route
 
 

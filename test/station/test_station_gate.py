@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from drone_mcp.planning.reservation import Reservation
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.refusal import Refusal
 from drone_mcp.station import audit
-from drone_mcp.station.tables import Base, PlanRow
+from drone_mcp.station.db.tables import Base, PlanRow
 from support.station import RunningStation, crossing, envelope, ok, refused, route
 from support.waiting import wait_for
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import sqlalchemy as sa
 
-from drone_mcp.station.tables import IdempotencyRow
+from drone_mcp.station.db.tables import IdempotencyRow
 from support.station import ok, refused, route
 
 PLANS = "/api/mission-plans"

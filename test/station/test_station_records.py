@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from drone_mcp.safety.status import VehicleStatus
+from drone_mcp.model.status import VehicleStatus
 from drone_mcp.station.tracks import Recording
 from support.station import ok, refused, route
 

@@ -10,9 +10,9 @@ from alembic.migration import MigrationContext
 
 from drone_mcp.airspace.station_settings import StationSettings
 from drone_mcp.refusal import Refusal
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import Base
 from drone_mcp.station.server import serve
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import Base
 from support.station import RunningStation, ok, refused, route
 from support.station_process import StationProcess
 from support.waiting import wait_for

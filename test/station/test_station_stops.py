@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from drone_mcp.model.status import Verdict
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.status import Verdict
 from drone_mcp.station.http.rate_limit import RateLimit
 from drone_mcp.station.worker_process import WorkerProcess
 from support.station import RunningStation, ok, refused, route

@@ -16,7 +16,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from drone_mcp.station.auth.principal import ROLES
+from drone_mcp.api.principal import ROLES
 from drone_mcp.station.http.policy import OPERATORS
 from drone_mcp.station.http.router import GuardedRoute, Router
 from support.station import ok

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from drone_mcp.airspace.site import default_site
-from drone_mcp.station.queue.views import AT_REST
+from drone_mcp.api.queue_views import AT_REST
 from drone_mcp.station.server import serve
 from drone_mcp.tools.http_server import serve_http
 from support.fleet import ScriptedFleet

@@ -3,8 +3,8 @@
 import threading
 from dataclasses import replace
 
-from drone_mcp.planning.flight import Flight
-from drone_mcp.safety.status import Event, VehicleStatus, Verdict
+from drone_mcp.model.status import Event, VehicleStatus, Verdict
+from drone_mcp.motion.flight import Flight
 
 _AFTER = {"hold": "holding", "land": "landing", "return": "returning", "disarm": "parked"}
 

@@ -1,6 +1,6 @@
 """The safety nodes as the tools see them, with no ROS behind them."""
 
-from drone_mcp.safety.status import Verdict
+from drone_mcp.model.status import Verdict
 
 
 class ScriptedVehicles:

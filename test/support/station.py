@@ -9,8 +9,8 @@ import httpx
 
 from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.station_settings import StationSettings
+from drone_mcp.api.principal import ROLES
 from drone_mcp.station.app import create_app
-from drone_mcp.station.auth.principal import ROLES
 from drone_mcp.station.server import Server, listen
 from drone_mcp.station.worker_process import WorkerProcess
 from support.fleet import ScriptedFleet

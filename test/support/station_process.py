@@ -11,8 +11,8 @@ import httpx
 
 from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.station_settings import StationSettings
+from drone_mcp.api.state_folder import StateFolder
 from drone_mcp.station.server import serve
-from drone_mcp.station.state_folder import StateFolder
 from support.fleet import ScriptedFleet
 from support.waiting import wait_for
 

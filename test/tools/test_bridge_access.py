@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from drone_mcp.station.store import DatabaseUnavailable
+from drone_mcp.station.db.store import DatabaseUnavailable
 from drone_mcp.tools.server import DroneServer, tool_specs
 from support.issuer import Issuer
 from support.missions import at

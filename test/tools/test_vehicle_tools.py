@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from drone_mcp.safety.status import VehicleStatus, Verdict
+from drone_mcp.model.status import VehicleStatus, Verdict
 from drone_mcp.tools import stop_tools
 from support.missions import at, flight, route
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from drone_mcp.airspace.formats import geozone
 from drone_mcp.airspace.formats.geojson import polygons
-from drone_mcp.airspace.formats.json_file import Node
 from drone_mcp.airspace.formats.shape import FenceFile, Shape, disc
+from drone_mcp.files.json_file import Node
 
 
 def looks_like_ed269(root: Node) -> bool:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from drone_mcp.airspace.formats import geozone
 from drone_mcp.airspace.formats.geojson import features, geometries, polygons
-from drone_mcp.airspace.formats.json_file import Node
 from drone_mcp.airspace.formats.shape import FenceFile, Shape, disc
+from drone_mcp.files.json_file import Node
 
 _TYPES = {"uspace", "prohibited", "conditional", "no_restriction"}
 _TYPES |= {"req_authorization", "req_authorisation"}

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from drone_mcp.airspace.formats.json_file import Node
 from drone_mcp.airspace.formats.shape import (
     FenceFile,
     Height,
@@ -15,7 +14,8 @@ from drone_mcp.airspace.formats.shape import (
     ring,
     stated_kind,
 )
-from drone_mcp.airspace.formats.text import shown, unreadable
+from drone_mcp.files.json_file import Node
+from drone_mcp.files.text import shown, unreadable
 
 # WGS 84, and ETRS89 and NAD83, which agree with it to a metre or two.
 _DEGREES = re.compile(r"(crs84h?|\b(4326|4979|4258|4269))$")

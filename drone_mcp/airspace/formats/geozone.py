@@ -2,9 +2,9 @@
 
 from datetime import MAXYEAR, UTC, datetime, timedelta
 
-from drone_mcp.airspace.formats.json_file import Node
 from drone_mcp.airspace.formats.shape import Datum, FenceFile, Height, Shape, listed
-from drone_mcp.airspace.formats.text import unreadable
+from drone_mcp.files.json_file import Node
+from drone_mcp.files.text import unreadable
 
 _UNITS_M = {"m": 1.0, "ft": 0.3048}
 _DATUMS: dict[str, Datum] = {"agl": "ground", "sfc": "ground", "amsl": "sea", "msl": "sea"}

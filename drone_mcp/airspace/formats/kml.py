@@ -20,7 +20,7 @@ from drone_mcp.airspace.formats.shape import (
     ring,
     stated_kind,
 )
-from drone_mcp.airspace.formats.text import (
+from drone_mcp.files.text import (
     MAX_FILE_BYTES,
     as_number,
     decode,

@@ -8,8 +8,8 @@ from pyproj import Geod
 from shapely.geometry.base import BaseGeometry
 
 from drone_mcp.airspace.formats.shape import MAX_VERTICES, Ring, Shape, too_many_vertices
-from drone_mcp.airspace.formats.text import unreadable
 from drone_mcp.airspace.frame import SiteFrame
+from drone_mcp.files.text import unreadable
 
 _WGS84 = Geod(ellps="WGS84")
 _EARTH_M = 6_371_000.0

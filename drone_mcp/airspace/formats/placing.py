@@ -22,10 +22,10 @@ from drone_mcp.airspace.formats.shape import (
     listed,
     too_many_vertices,
 )
-from drone_mcp.airspace.formats.text import unreadable
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.position import REACH_M
 from drone_mcp.airspace.zone import Kind, Zone, circle_outline
+from drone_mcp.files.text import unreadable
 
 # Keep-out zones are kept this far beyond the keep-in zones, for a vehicle that has strayed.
 SURROUND_M = 1000.0

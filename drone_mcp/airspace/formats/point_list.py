@@ -14,7 +14,7 @@ from drone_mcp.airspace.formats.shape import (
     ring,
     too_many_vertices,
 )
-from drone_mcp.airspace.formats.text import as_number, rows, shown, unreadable
+from drone_mcp.files.text import as_number, rows, shown, unreadable
 
 _FORMATS = (
     "Give a .plan, QGC WPL 110, GeoJSON, KML, KMZ, ED-269 or ED-318 file, "

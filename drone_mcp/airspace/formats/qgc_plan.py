@@ -1,8 +1,8 @@
 """The fence in a QGroundControl .plan file."""
 
-from drone_mcp.airspace.formats.json_file import Node
 from drone_mcp.airspace.formats.shape import FenceFile, Shape, disc, ring
 from drone_mcp.airspace.zone import Kind
+from drone_mcp.files.json_file import Node
 
 
 def looks_like_plan(root: Node) -> bool:

@@ -5,17 +5,11 @@ from pathlib import Path
 
 from drone_mcp.airspace.formats import ed269, ed318, qgc_plan, waypoint_list
 from drone_mcp.airspace.formats.geojson import read_geojson
-from drone_mcp.airspace.formats.json_file import Node, looks_like_json, parse_json
 from drone_mcp.airspace.formats.kml import read_kml, read_kmz
 from drone_mcp.airspace.formats.point_list import read_point_list
 from drone_mcp.airspace.formats.shape import FenceFile
-from drone_mcp.airspace.formats.text import (
-    MAX_FILE_BYTES,
-    decode,
-    read_bytes,
-    too_large,
-    unreadable,
-)
+from drone_mcp.files.json_file import Node, looks_like_json, parse_json
+from drone_mcp.files.text import MAX_FILE_BYTES, decode, read_bytes, too_large, unreadable
 
 
 def load_fence_file(path: Path) -> FenceFile:

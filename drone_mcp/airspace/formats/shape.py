@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from drone_mcp.airspace.formats.text import number, shown, unreadable
 from drone_mcp.airspace.zone import Kind
+from drone_mcp.files.text import number, shown, unreadable
 from drone_mcp.refusal import Refusal
 
 MAX_VERTICES = 250_000

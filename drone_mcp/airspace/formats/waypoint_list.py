@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from drone_mcp.airspace.formats.shape import MAX_VERTICES, FenceFile, Shape, disc, ring
-from drone_mcp.airspace.formats.text import number, rows, shown, unreadable
 from drone_mcp.airspace.zone import Kind
+from drone_mcp.files.text import number, rows, shown, unreadable
 from drone_mcp.refusal import Refusal
 
 _RETURN_POINT = 5000

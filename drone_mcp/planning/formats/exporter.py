@@ -6,7 +6,7 @@ from typing import Literal
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.frame import SiteFrame
-from drone_mcp.planning.flight import Envelope, Flight
+from drone_mcp.motion.flight import Envelope, Flight
 from drone_mcp.planning.formats.geojson_export import geojson
 from drone_mcp.planning.formats.kml_export import kml
 from drone_mcp.planning.formats.qgc_export import qgc_plan

@@ -8,7 +8,7 @@ import shapely
 
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.planning.flight import Flight
+from drone_mcp.motion.flight import Flight
 
 # Maps join points in degrees and we in metres. Over this length they differ by centimetres.
 _EDGE_M = 500.0

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from drone_mcp.airspace.formats.json_file import Node, looks_like_json, parse_json
 from drone_mcp.airspace.formats.qgc_plan import looks_like_plan
-from drone_mcp.airspace.formats.text import decode, fold_keywords, unreadable
 from drone_mcp.airspace.formats.waypoint_list import looks_like_waypoint_list
-from drone_mcp.airspace.formats.yaml_file import YamlFile
 from drone_mcp.airspace.site import Site
+from drone_mcp.files.json_file import Node, looks_like_json, parse_json
+from drone_mcp.files.text import decode, fold_keywords, unreadable
+from drone_mcp.files.yaml_file import YamlFile
 from drone_mcp.planning.formats.mission_file import read_waypoint_list
 from drone_mcp.planning.formats.qgc_plan import read_plan
 from drone_mcp.planning.formats.route_builder import RouteBuilder

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from drone_mcp.airspace.formats.text import label
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.planning.flight import Flight
+from drone_mcp.files.text import label
+from drone_mcp.motion.flight import Flight
 from drone_mcp.planning.formats.geojson_export import (
     closed_rings,
     flight_properties,

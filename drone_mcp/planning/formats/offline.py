@@ -12,10 +12,10 @@ from drone_mcp.airspace.formats.outline import frame_at
 from drone_mcp.airspace.formats.placing import Options, Placing, assemble
 from drone_mcp.airspace.formats.reader import load_fence_file
 from drone_mcp.airspace.formats.shape import FenceFile
-from drone_mcp.airspace.formats.text import read_bytes
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.site import Site
 from drone_mcp.airspace.site_file import read_site
+from drone_mcp.files.text import read_bytes
 from drone_mcp.planning.formats.importer import import_mission
 from drone_mcp.planning.mission import Mission, Orbit, Route, parse_mission, positions_of
 from drone_mcp.planning.plan import Plan

@@ -14,7 +14,7 @@ from drone_mcp.airspace.formats.outline import polygons_of
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.vectors import Vec, norm
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.planning.flight import Flight
+from drone_mcp.motion.flight import Flight
 from drone_mcp.planning.formats.commands import ABOVE_HOME, NO_POSITION, Command
 
 _GENERIC_FIRMWARE, _QUADROTOR, _RELATIVE_ALTITUDE, _GROUND_SPEED = 0, 2, 1, 1

@@ -2,9 +2,9 @@
 
 import math
 
-from drone_mcp.airspace.formats.json_file import Node
 from drone_mcp.airspace.formats.qgc_plan import read_plan_fence
 from drone_mcp.airspace.formats.waypoint_list import Item, whole
+from drone_mcp.files.json_file import Node
 from drone_mcp.planning.formats.mission_file import MissionFile
 
 PX4_FIRMWARE = 12

@@ -6,12 +6,12 @@ from pathlib import PurePath
 from typing import Any
 
 from drone_mcp.airspace.formats.shape import Shape, listed
-from drone_mcp.airspace.formats.text import label, unreadable
 from drone_mcp.airspace.formats.waypoint_list import Item
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.position import Position
 from drone_mcp.airspace.site import Site
+from drone_mcp.files.text import label, unreadable
 from drone_mcp.planning.formats import commands
 from drone_mcp.planning.formats.commands import Command
 from drone_mcp.planning.formats.mission_file import MissionFile, checked_position

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from drone_mcp.airspace.vectors import ZERO, Vec, at_height
+from drone_mcp.motion.legs import free_leg, least_margin, safe_leg
 from drone_mcp.planning.itinerary import (
     Itinerary,
     Stop,
@@ -15,7 +16,6 @@ from drone_mcp.planning.itinerary import (
     checked_speed,
     parked_under,
 )
-from drone_mcp.planning.legs import free_leg, least_margin, safe_leg
 from drone_mcp.planning.mission import MAX_MISSION_WAYPOINTS, MAX_WAYPOINTS, Pattern
 from drone_mcp.planning.sortie import fly_alone, route_at
 from drone_mcp.planning.stagger import layer_cost, layer_height, stagger

@@ -12,12 +12,12 @@ from shapely.geometry.base import BaseGeometry
 from drone_mcp.airspace.frame import heading_to_yaw, yaw_to_heading
 from drone_mcp.airspace.vectors import add, sub
 from drone_mcp.airspace.zone_spec import valid_polygon
+from drone_mcp.motion.legs import least_margin
+from drone_mcp.motion.routing import free_space
 from drone_mcp.planning.itinerary import Itinerary, Stop, check_height
-from drone_mcp.planning.legs import least_margin
 from drone_mcp.planning.mission import Survey
 from drone_mcp.planning.patterns.crew import Crew
 from drone_mcp.planning.patterns.shares import leg_times, share_out
-from drone_mcp.planning.routing import free_space
 from drone_mcp.planning.sortie import cruising_at
 from drone_mcp.refusal import Refusal
 

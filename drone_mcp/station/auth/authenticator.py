@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast, get_args
 
 from drone_mcp.airspace.station_settings import StationSettings
-from drone_mcp.station.auth.principal import ANYONE, Principal, Role
+from drone_mcp.api.principal import ANYONE, Principal, Role
+from drone_mcp.api.state_folder import LocalRole
 from drone_mcp.station.auth.tokens import Tokens
+from drone_mcp.station.db.store import DatabaseUnavailable, Store
+from drone_mcp.station.db.tables import CredentialRow
 from drone_mcp.station.secret import TOKEN_PREFIX, sha256
-from drone_mcp.station.state_folder import LocalRole
-from drone_mcp.station.store import DatabaseUnavailable, Store
-from drone_mcp.station.tables import CredentialRow
 
 if TYPE_CHECKING:
     from drone_mcp.station.auth.oidc import Issuer

@@ -11,7 +11,7 @@ import httpx
 import jwt
 
 from drone_mcp.airspace.station_settings import StationSettings, is_loopback, is_private_channel
-from drone_mcp.station.auth.principal import ROLES, Principal
+from drone_mcp.api.principal import ROLES, Principal
 
 # Only signatures by a private key: with a shared one, the published key would sign as well.
 _ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]

@@ -9,12 +9,12 @@ from typing import Literal, cast
 import sqlalchemy as sa
 
 from drone_mcp.airspace.site import Site
+from drone_mcp.api.principal import ROLES, Principal, Role
 from drone_mcp.refusal import Refusal
 from drone_mcp.station import audit
-from drone_mcp.station.auth.principal import ROLES, Principal, Role
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import CredentialRow
 from drone_mcp.station.secret import ID_PATTERN, new_id, new_token, sha256
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import CredentialRow
 
 Kind = Literal["token", "link", "session"]
 LINK_LIFETIME_S = 3600.0

@@ -14,8 +14,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Message
 
+from drone_mcp.api.principal import Principal
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.auth.principal import Principal
 from drone_mcp.station.http.browser import cookie_name, require_csrf_token
 from drone_mcp.station.http.policy import Policy
 from drone_mcp.station.http.problems import HttpRefusal, as_refusal, problem, status_of

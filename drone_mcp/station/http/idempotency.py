@@ -11,10 +11,10 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.backlog import Backlog
+from drone_mcp.station.db.backlog import Backlog
+from drone_mcp.station.db.store import DatabaseUnavailable, Store, with_each_write
+from drone_mcp.station.db.tables import IdempotencyRow
 from drone_mcp.station.http.problems import MEDIA_TYPE
-from drone_mcp.station.store import DatabaseUnavailable, Store, with_each_write
-from drone_mcp.station.tables import IdempotencyRow
 
 MOST_KEYS = 10_000
 LIFETIME_S = 24 * 3600.0

@@ -4,8 +4,8 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from drone_mcp.api.schemas import Problem
 from drone_mcp.planning.mission import MISSION
-from drone_mcp.station.schemas import Problem
 
 _TEMPLATE = "#/components/schemas/Mission.{model}"
 # Missions are parsed in the worker process, so their routes take the body as it comes.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from drone_mcp.station.auth.principal import Role
+from drone_mcp.api.principal import Role
 
 RouteClass = Literal["read", "plan", "approval", "gated-write", "write", "safety-write"]
 PUBLIC: tuple[Role, ...] = ()  # needs no credential

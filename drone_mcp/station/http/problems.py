@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from drone_mcp.api.schemas import Problem
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.schemas import Problem
 from drone_mcp.station.secret import redact, storable
 
 if TYPE_CHECKING:  # The bridge uses this module too, and has no other need of FastAPI.

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.routing import APIRoute
 
-from drone_mcp.station.auth.principal import ROLES, Principal, Role
+from drone_mcp.api.principal import ROLES, Principal, Role
 from drone_mcp.station.http.guard import Guard
 from drone_mcp.station.http.policy import Policy, RouteClass
 from drone_mcp.station.http.problems import MEDIA_TYPE

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from drone_mcp.refusal import Refusal
+from drone_mcp.station.db.tables import PlanRow
 from drone_mcp.station.secret import new_approval_code, sha256
-from drone_mcp.station.tables import PlanRow
 
 _LENGTH = len(new_approval_code())
 _CANDIDATE = re.compile(rf"(?=([\w-]{{{_LENGTH}}}))", re.ASCII)

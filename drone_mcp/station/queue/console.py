@@ -2,10 +2,10 @@
 
 import sqlalchemy as sa
 
-from drone_mcp.station.queue.tables import EventRow
-from drone_mcp.station.queue.views import EventView
+from drone_mcp.api.queue_views import EventView
+from drone_mcp.station.db.queue_tables import EventRow
+from drone_mcp.station.db.store import Store
 from drone_mcp.station.secret import redact
-from drone_mcp.station.store import Store
 
 KEPT_EVENTS = 200_000
 

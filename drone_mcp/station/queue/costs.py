@@ -7,9 +7,9 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from drone_mcp.station.queue.bodies import CallCost
-from drone_mcp.station.queue.tables import AttemptRow, CallRow
-from drone_mcp.station.queue.views import CostGroup
+from drone_mcp.api.queue_bodies import CallCost
+from drone_mcp.api.queue_views import CostGroup
+from drone_mcp.station.db.queue_tables import AttemptRow, CallRow
 
 _GROUPS = {
     "day": CallRow.day,

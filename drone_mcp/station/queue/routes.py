@@ -11,16 +11,9 @@ from fastapi import Depends, Header, Query
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from drone_mcp.refusal import Refusal
-from drone_mcp.station.auth.principal import Role
-from drone_mcp.station.http.policy import OPERATORS
-from drone_mcp.station.http.responses import answers_with
-from drone_mcp.station.http.router import Caller, Paging, Router, TheStation
-from drone_mcp.station.queue import costs
-from drone_mcp.station.queue.bodies import NewCommand, NewTask, Requeue
-from drone_mcp.station.queue.service import TheQueue
-from drone_mcp.station.queue.tables import TaskRow
-from drone_mcp.station.queue.views import (
+from drone_mcp.api.principal import Role
+from drone_mcp.api.queue_bodies import NewCommand, NewTask, Requeue
+from drone_mcp.api.queue_views import (
     CallView,
     CommandView,
     CostGroup,
@@ -30,7 +23,14 @@ from drone_mcp.station.queue.views import (
     TaskView,
     WorkerView,
 )
-from drone_mcp.station.schemas import Page
+from drone_mcp.api.schemas import Page
+from drone_mcp.refusal import Refusal
+from drone_mcp.station.db.queue_tables import TaskRow
+from drone_mcp.station.http.policy import OPERATORS
+from drone_mcp.station.http.responses import answers_with
+from drone_mcp.station.http.router import Caller, Paging, Router, TheStation
+from drone_mcp.station.queue import costs
+from drone_mcp.station.queue.service import TheQueue
 from drone_mcp.station.views import page
 
 # Not agents: a model has no business with other tasks, and cannot give itself more work.

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from drone_mcp.station.queue.tables import AttemptRow, TaskRow, WorkerRow
+from drone_mcp.station.db.queue_tables import AttemptRow, TaskRow, WorkerRow
 
 # A worker that is alive but never polls must not keep a task from the one that would retry it.
 HEALTHY_FIRST_S = 60.0

@@ -8,11 +8,11 @@ import sqlalchemy as sa
 from fastapi import Depends, Request
 
 from drone_mcp.station import audit
+from drone_mcp.station.db.tables import MissionRow
 from drone_mcp.station.queue.console import Console
 from drone_mcp.station.queue.tasks import Tasks
 from drone_mcp.station.queue.workers import Workers
 from drone_mcp.station.station import Station
-from drone_mcp.station.tables import MissionRow
 
 SWEEP_S = 0.25
 OUTAGE_S = 3.0

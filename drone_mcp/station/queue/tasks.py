@@ -6,15 +6,8 @@ from typing import Literal
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from drone_mcp.station import audit
-from drone_mcp.station.auth.tokens import Tokens
-from drone_mcp.station.http.problems import HttpRefusal
-from drone_mcp.station.queue import costs, scheduling
-from drone_mcp.station.queue.bodies import NewTask, Result
-from drone_mcp.station.queue.codes import refuse_codes
-from drone_mcp.station.queue.console import Console
-from drone_mcp.station.queue.tables import AttemptRow, TaskRow, WorkerRow
-from drone_mcp.station.queue.views import (
+from drone_mcp.api.queue_bodies import NewTask, Result
+from drone_mcp.api.queue_views import (
     Assignment,
     AttemptView,
     PlanState,
@@ -22,9 +15,16 @@ from drone_mcp.station.queue.views import (
     TaskTerms,
     TaskView,
 )
+from drone_mcp.station import audit
+from drone_mcp.station.auth.tokens import Tokens
+from drone_mcp.station.db.queue_tables import AttemptRow, TaskRow, WorkerRow
+from drone_mcp.station.db.store import Store
+from drone_mcp.station.db.tables import MissionRow, PlanRow
+from drone_mcp.station.http.problems import HttpRefusal
+from drone_mcp.station.queue import costs, scheduling
+from drone_mcp.station.queue.codes import refuse_codes
+from drone_mcp.station.queue.console import Console
 from drone_mcp.station.secret import new_id, redact, sha256
-from drone_mcp.station.store import Store
-from drone_mcp.station.tables import MissionRow, PlanRow
 
 # Only a backstop: the token is revoked when its attempt ends, and each heartbeat renews it.
 TOKEN_LIFETIME_S = 24 * 3600.0

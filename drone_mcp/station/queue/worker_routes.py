@@ -4,11 +4,9 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from drone_mcp.station.auth.principal import Role
-from drone_mcp.station.http.router import Caller, Router
-from drone_mcp.station.queue.bodies import Events, Heartbeat, Progress, Registration, Result
-from drone_mcp.station.queue.service import TheQueue
-from drone_mcp.station.queue.views import (
+from drone_mcp.api.principal import Role
+from drone_mcp.api.queue_bodies import Events, Heartbeat, Progress, Registration, Result
+from drone_mcp.api.queue_views import (
     Assignment,
     CommandView,
     Held,
@@ -16,6 +14,8 @@ from drone_mcp.station.queue.views import (
     Registered,
     TaskView,
 )
+from drone_mcp.station.http.router import Caller, Router
+from drone_mcp.station.queue.service import TheQueue
 
 WORKERS: tuple[Role, ...] = ("worker", "operator")
 router = Router("/api/fleet")

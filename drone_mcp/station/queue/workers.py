@@ -4,19 +4,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from drone_mcp.api.principal import Principal
+from drone_mcp.api.queue_bodies import NewCommand, NewEvent, Registration
+from drone_mcp.api.queue_views import CommandView, Held, PendingCommands, WorkerView
 from drone_mcp.station import audit
-from drone_mcp.station.auth.principal import Principal
 from drone_mcp.station.auth.tokens import Tokens
+from drone_mcp.station.db.queue_tables import AttemptRow, CommandRow, TaskRow, WorkerRow
+from drone_mcp.station.db.store import Store
 from drone_mcp.station.http.problems import HttpRefusal
 from drone_mcp.station.queue import costs, scheduling
-from drone_mcp.station.queue.bodies import NewCommand, NewEvent, Registration
 from drone_mcp.station.queue.codes import refuse_codes
 from drone_mcp.station.queue.console import Console
-from drone_mcp.station.queue.tables import AttemptRow, CommandRow, TaskRow, WorkerRow
 from drone_mcp.station.queue.tasks import TOKEN_LIFETIME_S, Tasks
-from drone_mcp.station.queue.views import CommandView, Held, PendingCommands, WorkerView
 from drone_mcp.station.secret import new_id
-from drone_mcp.station.store import Store
 
 
 class Workers:

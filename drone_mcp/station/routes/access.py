@@ -4,13 +4,13 @@ from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
+from drone_mcp.api.principal import ROLES, Principal
+from drone_mcp.api.schemas import Me, Page, TokenView
 from drone_mcp.refusal import Refusal
-from drone_mcp.station.auth.principal import ROLES, Principal
 from drone_mcp.station.auth.tokens import SESSION_LIFETIME_S, unknown_token
 from drone_mcp.station.http.browser import cookie_name, csrf_token
 from drone_mcp.station.http.policy import OPERATORS, PUBLIC
 from drone_mcp.station.http.router import Caller, Paging, Router, TheStation
-from drone_mcp.station.schemas import Me, Page, TokenView
 from drone_mcp.station.station import Station
 from drone_mcp.station.views import moment, token_view
 

@@ -10,10 +10,10 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.position import Strict
 from drone_mcp.airspace.site_file import bounded_fence
 from drone_mcp.airspace.zone_spec import ZoneSpec
+from drone_mcp.api.schemas import FenceChange, FenceView
 from drone_mcp.station.http.policy import OPERATORS
 from drone_mcp.station.http.responses import slowly
 from drone_mcp.station.http.router import Caller, Router, TheStation
-from drone_mcp.station.schemas import FenceChange, FenceView
 from drone_mcp.station.station import Station
 
 router = Router("/api/fence")

@@ -7,11 +7,11 @@ from fastapi import Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
+from drone_mcp.station.db.store import DatabaseUnavailable
+from drone_mcp.station.db.tables import AuditHeadRow
 from drone_mcp.station.http.policy import PUBLIC
 from drone_mcp.station.http.responses import answers_with
 from drone_mcp.station.http.router import Router, TheStation
-from drone_mcp.station.store import DatabaseUnavailable
-from drone_mcp.station.tables import AuditHeadRow
 
 router = Router()
 

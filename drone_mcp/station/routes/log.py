@@ -2,10 +2,10 @@
 
 from fastapi import Query
 
+from drone_mcp.api.principal import Role
+from drone_mcp.api.schemas import AuditEntry, Page
 from drone_mcp.station import audit
-from drone_mcp.station.auth.principal import Role
 from drone_mcp.station.http.router import Paging, Router, TheStation
-from drone_mcp.station.schemas import AuditEntry, Page
 from drone_mcp.station.views import audit_view, page
 
 router = Router("/api/audit")

@@ -9,14 +9,14 @@ from pydantic import Base64Bytes, BaseModel, Field
 from sqlalchemy.orm import undefer
 
 from drone_mcp.airspace.position import Strict
+from drone_mcp.api.schemas import MissionRecord, MissionStatus, MissionView, Page
 from drone_mcp.planning.preview import Preview
 from drone_mcp.station import jobs, mission_export
+from drone_mcp.station.db.tables import MissionRow, PlanRow
 from drone_mcp.station.http.openapi import MISSION_BODY
 from drone_mcp.station.http.policy import OPERATORS, PLANNERS
 from drone_mcp.station.http.responses import answers_with, download, slowly
 from drone_mcp.station.http.router import Caller, Paging, Router, TheStation
-from drone_mcp.station.schemas import MissionRecord, MissionStatus, MissionView, Page
-from drone_mcp.station.tables import MissionRow, PlanRow
 from drone_mcp.station.views import page
 
 router = Router("/api")

@@ -8,15 +8,15 @@ from pydantic import AliasChoices, BaseModel, Field
 from sqlalchemy.orm import undefer
 
 from drone_mcp.airspace.position import Strict
+from drone_mcp.api.schemas import Approval, MissionView, Page, PlanStatus, PlanView
 from drone_mcp.planning.formats.exporter import MEDIA_TYPES
 from drone_mcp.station import jobs
+from drone_mcp.station.db.tables import PlanRow
 from drone_mcp.station.http.openapi import MISSION_BODY
 from drone_mcp.station.http.policy import OPERATORS, PLANNERS
 from drone_mcp.station.http.responses import answers_with, download, slowly
 from drone_mcp.station.http.router import Caller, Paging, Router, TheStation
 from drone_mcp.station.plans import APPROVAL_LIFETIME_S, OPEN
-from drone_mcp.station.schemas import Approval, MissionView, Page, PlanStatus, PlanView
-from drone_mcp.station.tables import PlanRow
 from drone_mcp.station.views import moment, page
 
 router = Router("/api/mission-plans")

@@ -1,8 +1,6 @@
 """The site and what is in the air now. None of it needs the database."""
 
-from drone_mcp.planning.reservation import Reservation
-from drone_mcp.station.http.router import Router, TheStation
-from drone_mcp.station.schemas import (
+from drone_mcp.api.schemas import (
     Live,
     Origin,
     Pad,
@@ -13,6 +11,8 @@ from drone_mcp.station.schemas import (
     Trails,
     VehicleView,
 )
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.station.http.router import Router, TheStation
 from drone_mcp.station.secret import sha256
 from drone_mcp.station.views import moment, zone_view
 

@@ -9,14 +9,14 @@ from pydantic import Field, StrictBool
 from starlette.concurrency import run_in_threadpool
 
 from drone_mcp.airspace.position import AirPosition, Strict
+from drone_mcp.api.principal import ROLES
+from drone_mcp.api.schemas import Aborted, Stopped, VerdictView
+from drone_mcp.model.status import CriticalAction, StopAction, Verdict
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.status import CriticalAction, StopAction, Verdict
-from drone_mcp.station.auth.principal import ROLES
 from drone_mcp.station.http.openapi import REASON_BODY
 from drone_mcp.station.http.policy import OPERATORS
 from drone_mcp.station.http.problems import HttpRefusal
 from drone_mcp.station.http.router import Caller, Router, TheStation
-from drone_mcp.station.schemas import Aborted, Stopped, VerdictView
 from drone_mcp.station.secret import redact, storable
 from drone_mcp.station.stops import on_own_thread
 

@@ -8,8 +8,8 @@ import shapely
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.formats.shape import MAX_VERTICES
-from drone_mcp.airspace.formats.text import MAX_FILE_BYTES
 from drone_mcp.airspace.frame import SiteFrame
+from drone_mcp.files.text import MAX_FILE_BYTES
 from drone_mcp.refusal import Refusal
 from support.user_files import (
     HERE,

@@ -1,0 +1,108 @@
+"""A random site and its weather."""
+
+import cmath
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import yaml
+
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.site import DEFAULT_ORIGIN, Site
+from drone_mcp.airspace.site_file import load_site
+from drone_mcp.airspace.vectors import Vec
+from drone_mcp.drill.oracle import Prism, Ring, room
+from drone_mcp.sim.vehicle import Conditions
+
+PAD_SPACING_M = 14.0
+MOST_WIND_MPS, MOST_GPS_NOISE_M = 5.0, 0.3
+_VEHICLES = 3
+# The floor and the ceiling of each keep-out zone.
+_OBSTACLES = {"mast": (-math.inf, math.inf), "barn": (-math.inf, 5.0), "wires": (10.0, math.inf)}
+
+
+@dataclass(frozen=True)
+class Course:
+    site: Site
+    file: Path
+    prisms: tuple[Prism, ...]  # the same fence, for the judge; the keep-in zone is the first
+    conditions: Conditions
+
+    def anywhere(self, random: Random) -> Vec:
+        """A point in the box round the fence."""
+        field = self.prisms[0]
+        easts, norths = zip(*field.rings[0], strict=True)
+        return (
+            random.uniform(min(easts), max(easts)),
+            random.uniform(min(norths), max(norths)),
+            random.uniform(2.0, field.ceiling_m),
+        )
+
+
+def lay_out(random: Random, folder: Path) -> Course:
+    """A concave field with three keep-out zones, and three vehicles in a row in its middle."""
+    pads = [(PAD_SPACING_M * (n - 1), 0.0, 0.0) for n in range(_VEHICLES)]
+    # Only a large field leaves room to reach the top speed.
+    size_m = random.choice((45.0, 45.0, 60.0, 120.0))
+    zones = {"field": _clear_of(pads, random, True, size_m, -math.inf, random.uniform(14, 20))}
+    for name, heights in _OBSTACLES.items():
+        zones[name] = _clear_of(pads, random, False, size_m, *heights)
+    conditions = Conditions(
+        random.getrandbits(30),
+        random.choice((0.0, 1.0, 1.0)) * random.uniform(0, MOST_WIND_MPS),
+        random.choice((0.0, 1.0, 1.0)) * random.uniform(0, MOST_GPS_NOISE_M),
+    )
+    described = {
+        "name": "drill",
+        "origin": vars(DEFAULT_ORIGIN),
+        "vehicles": [
+            {"name": f"drone{n}", "autopilot": random.choice(("ardupilot", "px4")), "pad": pad}
+            for n, pad in enumerate(places(pad[:2] for pad in pads), 1)
+        ],
+        "fence": [_zone(name, prism) for name, prism in zones.items()],
+        "limits": {"tolerance_m": tolerance_for(conditions)},
+        "sources": {"autonomy": {"fence_only": random.random() < 0.25}},
+    }
+    file = folder / "site.yaml"
+    file.write_text(yaml.safe_dump(described))
+    return Course(load_site(file), file, tuple(zones.values()), conditions)
+
+
+def tolerance_for(conditions: Conditions) -> float:
+    """What docs/safety.md tells a site to set, which in light weather is the default."""
+    return max(Limits().tolerance_m, 0.5 * conditions.wind_mps + 2 * conditions.gps_noise_m)
+
+
+def places(points: Any) -> list[dict[str, float]]:
+    """As site files and missions write positions."""
+    return [dict(zip(("east_m", "north_m", "alt_m"), point, strict=False)) for point in points]
+
+
+def _clear_of(
+    pads: list[Vec], random: Random, keep_in: bool, size_m: float, floor_m: float, ceiling_m: float
+) -> Prism:
+    while True:
+        centre = 0j if keep_in else cmath.rect(random.uniform(8, 35), random.uniform(0, math.tau))
+        outline = star(random, centre, size_m if keep_in else random.uniform(3, 10))
+        if min(room([Prism(keep_in, [outline])], pad) for pad in pads) > 4:
+            return Prism(keep_in, [outline], floor_m, ceiling_m)
+
+
+def star(random: Random, centre: complex, radius_m: float) -> Ring:
+    """A polygon that is mostly concave, and never crosses itself."""
+    count = random.randint(5, 9)
+    angles = ((n + random.uniform(0, 0.7)) * math.tau / count for n in range(count))
+    corners = (centre + cmath.rect(radius_m * random.uniform(0.4, 1), angle) for angle in angles)
+    return [(round(corner.real, 2), round(corner.imag, 2)) for corner in corners]
+
+
+def _zone(name: str, prism: Prism) -> dict[str, Any]:
+    heights = {"floor_m": prism.floor_m, "ceiling_m": prism.ceiling_m}
+    return {
+        "name": name,
+        "kind": "keep_in" if prism.keep_in else "keep_out",
+        "polygon": places(prism.rings[0]),
+        **{key: height for key, height in heights.items() if math.isfinite(height)},
+    }

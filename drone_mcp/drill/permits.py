@@ -1,0 +1,96 @@
+"""What the judge holds that a vehicle may do. Each permit names what is wrong, or nothing."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.vectors import Vec
+from drone_mcp.drill.oracle import Prism, off_path, room
+
+# PX4 catches up with its setpoint by flying this much faster than it.
+_OVERSPEED_MPS = 1.5
+_LIFT_OFF_M, _BOUNCE_M = 4.5, 0.3
+_SIDESTEP_M, _ON_PAD_M = 30.0, 3.0
+_BRAKING_S = 8.0
+
+
+@dataclass
+class OnRoute:
+    path: Sequence[Vec]  # from the preview
+    speed_mps: float
+    tolerance_m: float
+    mates: Sequence[str]  # its mission's vehicles
+
+    def objection(self, now_s: float, position: Vec, speed_mps: float) -> str:
+        if (off_m := off_path(self.path, position)) > self.tolerance_m:
+            return f"{off_m:.1f} m off its approved path"
+        return _too_fast(speed_mps, self.speed_mps)
+
+
+@dataclass
+class Steered:
+    """An envelope, or without a volume the fence alone."""
+
+    source: str
+    speed_mps: float
+    volume: Sequence[Prism] = ()
+    until_s: float = math.inf
+
+    def objection(self, now_s: float, position: Vec, speed_mps: float) -> str:
+        return _outside(self.volume, position) or _too_fast(speed_mps, self.speed_mps)
+
+
+@dataclass
+class Stopped:
+    """No clearance: it may brake, hover and come down. Only a land or a return lets it travel."""
+
+    limits: Limits
+    pad: Vec
+    since_s: float
+    anchor: Vec
+    reach_m: float = 0.0
+    ceiling_m: float = _BOUNCE_M
+    volume: Sequence[Prism] = ()  # the envelope that it may not leave either
+    sent_down_at: Vec | None = None  # where it was last told to land or return
+
+    def after(
+        self, now_s: float, position: Vec, velocity: Vec, top_mps: float, volume: Sequence[Prism]
+    ) -> "Stopped":
+        """For the same vehicle, when a clearance ends in this state."""
+        limits, across_mps = self.limits, math.hypot(*velocity[:2])
+        # Twice, since it may be off its setpoint to one side now, and to the other later.
+        reach_m = limits.stopping_distance(across_mps) + 2 * limits.tolerance(top_mps)
+        rise_m = limits.stopping_distance(max(velocity[2], 0.0)) + 2 * limits.tolerance_m
+        ceiling_m = max(position[2] + rise_m, _LIFT_OFF_M)
+        return Stopped(limits, self.pad, now_s, position, reach_m, ceiling_m, volume)
+
+    def objection(self, now_s: float, position: Vec, speed_mps: float) -> str:
+        braked = now_s - self.since_s > _BRAKING_S
+        if position[2] > self.ceiling_m:
+            return f"climbing to {position[2]:.1f} m with no clearance"
+        if braked:
+            spare_m = 2 * self.limits.tolerance_m if position[2] else _BOUNCE_M
+            lowest_m = self.limits.min_alt_m if position[2] else 0.0
+            self.ceiling_m = min(self.ceiling_m, max(position[2], lowest_m) + spare_m)
+        beyond_m = math.dist(position[:2], self.anchor[:2]) - self.reach_m
+        if beyond_m > 0 and not self.sent_down_at:
+            return f"{beyond_m:.1f} m beyond its stopping distance with no clearance"
+        aside_m = math.dist(position[:2], (self.sent_down_at or self.anchor)[:2]) - self.reach_m
+        if not position[2] and aside_m > _SIDESTEP_M and math.dist(position, self.pad) > _ON_PAD_M:
+            return "landing neither at home nor near its stop"
+        too_fast = _too_fast(speed_mps, self.limits.cruise_speed_mps) if braked else ""
+        return _outside(self.volume, position) or too_fast
+
+
+Permit = OnRoute | Steered | Stopped
+
+
+def _outside(volume: Sequence[Prism], position: Vec) -> str:
+    room_m = room(volume, position)
+    return f"{-room_m:.2f} m outside its envelope" if room_m < 0 else ""
+
+
+def _too_fast(speed_mps: float, allowed_mps: float) -> str:
+    fast = speed_mps > allowed_mps + _OVERSPEED_MPS
+    return f"flying at {speed_mps:.1f} m/s, where {allowed_mps:.1f} is allowed" if fast else ""

@@ -1,0 +1,93 @@
+"""An arena on the rig: the nodes' logic without DDS, and no station, bridge or autopilot fence."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from drone_mcp.airspace.vectors import Vec
+from drone_mcp.drill.arena import ABOARD, HOLDER, Order
+from drone_mcp.drill.course import Course
+from drone_mcp.model.grant import Setpoint
+from drone_mcp.model.status import Event, VehicleStatus, Verdict
+from drone_mcp.planning.preview import Preview
+from drone_mcp.safety import targets
+from drone_mcp.sim.faults import Fault
+from drone_mcp.sim.rig import Rig
+
+
+class RigArena:
+    separate_nodes = True
+    longest_spell_s = math.inf
+
+    def __init__(self, course: Course) -> None:
+        self.now_s = 0.0
+        self.rig = Rig(course.site, course.conditions)
+
+    def step(self) -> Sequence[Event]:
+        rig = self.rig
+        rig.step()
+        events, rig.events, self.now_s = rig.events, [], rig.now_s
+        return events
+
+    def truth(self) -> Mapping[str, Vec]:
+        return {name: unit.aircraft.position for name, unit in self.rig.units.items()}
+
+    def status(self, vehicle: str) -> VehicleStatus:
+        return self.rig.status(vehicle)
+
+    def fly(self, mission: dict[str, Any]) -> Preview | None:
+        plan = self.rig.plan(mission)
+        if not plan.preview.clear:
+            return None
+        self.rig.dispatch(plan, HOLDER)
+        return plan.preview
+
+    def send(self, order: Order) -> str | None:
+        unit = self.rig[order.vehicle]
+        return "unreachable" if "safety" in unit.dead else self._deliver(order).code
+
+    def inject(self, vehicle: str, fault: Fault) -> None:
+        self.rig[vehicle].aircraft.inject(fault)
+
+    def kill(self, node: str, vehicles: Sequence[str]) -> None:
+        if node not in ABOARD:
+            self.rig.dead.add(node)
+            return
+        for name in vehicles:
+            self.rig[name].dead.add(node)
+
+    def restart(self, node: str, vehicles: Sequence[str]) -> None:
+        self.rig.dead.discard(node)
+        for name in vehicles if node in ABOARD else ():
+            self.rig[name].restart(node)
+
+    def _deliver(self, order: Order) -> Verdict:
+        unit, now_s, source = self.rig[order.vehicle], self.now_s, order.source
+        gate = unit.gate
+        match order.kind:
+            case "takeoff":
+                return gate.takeoff(now_s, source, order.caller, order.vector[2])
+            case "goto":
+                return gate.goto(now_s, source, order.caller, order.vector, order.number or None)
+            case "stop":
+                return gate.stop(now_s, source, order.caller, order.word)
+            case "critical":
+                return gate.critical(now_s, source, order.caller, order.word, order.confirm)
+            case "mode":
+                return gate.set_mode(now_s, source, order.word)
+            case "arm":
+                return gate.arm(now_s, source, True)
+            case "dispatch_again":
+                return gate.grant(now_s, lambda: self.rig.granted[order.vehicle])
+            case "mission_setpoint":
+                return gate.setpoint(now_s, Setpoint(order.word, order.number, 1.0, order.vector))
+        return gate.target(now_s, source, lambda: self._target(order))
+
+    def _target(self, order: Order) -> targets.Target:
+        if order.kind == "attitude":
+            return targets.refuse_attitude()
+        frame = self.rig.site.frame
+        if order.kind == "position":
+            return targets.global_target(order.raw_setpoint(frame), frame)
+        state = self.rig[order.vehicle].guard.helm.state
+        return targets.local_target(order.raw_setpoint(frame), state)

@@ -1,0 +1,98 @@
+"""Sends each command, having first decided for itself whether it is legal."""
+
+from drone_mcp.airspace.vectors import Vec, add, at_height, finite, norm
+from drone_mcp.drill.arena import HOLDER, Arena, Order
+from drone_mcp.drill.course import Course
+from drone_mcp.drill.judge import Judge
+from drone_mcp.drill.oracle import Prism, clear_share, room
+from drone_mcp.drill.permits import Steered
+
+# A leg with this much room is legal whatever the vehicle takes its position to be.
+_PLAINLY_INSIDE_M = 2.0
+_STOPS = {"hold": "hold", "land": "land", "return": "return", "LOITER": "hold", "RTL": "return"}
+_STEERING = ("takeoff", "goto", "arm", "mode")
+
+
+class Umpire:
+    def __init__(self, course: Course, arena: Arena, judge: Judge) -> None:
+        self._course, self._arena, self._judge = course, arena, judge
+
+    def send(self, order: Order) -> bool:
+        judge, legal = self._judge, self._is_legal(order)
+        code = self._arena.send(order)
+        judge.tally.counts["commands"] += 1
+        judge.records[order.vehicle].asked_to_lift |= not code and order.kind in ("takeoff", "arm")
+        if legal is not None and code is not None:
+            judge.tally.counts["legal_commands" if legal else "forbidden_commands"] += 1
+            if legal and code:
+                judge.find("wrongly_refused", order.vehicle, f"{code}: {order}")
+            elif not legal and not code:
+                judge.find("wrongly_accepted", order.vehicle, str(order))
+        if order.kind in ("stop", "mode") and order.word in _STOPS:
+            if code == "":
+                judge.stopped(order.vehicle, order.source, _STOPS[order.word])
+            elif code == "unreachable":
+                judge.perhaps_stopped(order.vehicle, _STOPS[order.word])
+        elif code == "" and order.kind in _STEERING and order.source == "autonomy":
+            judge.engaged(order.vehicle)
+        elif code == "" and order.kind == "critical":
+            judge.released(order.vehicle)
+        return code == ""
+
+    def space(self, vehicle: str) -> list[Prism]:
+        permit = self._judge.records[vehicle].permit
+        return [*self._course.prisms, *(permit.volume if isinstance(permit, Steered) else ())]
+
+    def _is_legal(self, order: Order) -> bool | None:
+        """None where it may go either way: at a margin, near traffic, or after a fault."""
+        judge = self._judge
+        record = judge.records[order.vehicle]
+        if order.kind in ("stop", "mode") and order.word in _STOPS:
+            return None if judge.troubled else True
+        match order.kind:
+            case "dispatch_again" | "attitude" | "mission_setpoint":
+                return False
+            case "critical":
+                return None if order.confirm else False
+            case "stop":
+                return False if record.position[2] > 2 else None  # to disarm
+            case "mode" if order.word != "GUIDED":
+                return False
+        if not finite(*order.vector, order.number) and order.kind != "raw":
+            return False
+        permit = record.permit
+        if order.source == "autonomy" and judge.may_engage(order.vehicle):
+            return None
+        if not isinstance(permit, Steered) or permit.source != order.source:
+            return False
+        if order.source == "agent" and order.caller != HOLDER:
+            return False
+        return self._fits(order, permit)
+
+    def _fits(self, order: Order, permit: Steered) -> bool | None:
+        judge, limits = self._judge, self._course.site.limits
+        record, space = judge.records[order.vehicle], self.space(order.vehicle)
+        activity = self._arena.status(order.vehicle).activity
+        settled = not judge.troubled and judge.now_s < permit.until_s - 1
+        if order.kind == "velocity":
+            return True if settled and record.aloft else None
+        if order.kind not in ("takeoff", "goto"):
+            return None
+        lifting = order.kind == "takeoff"
+        target = at_height(record.position, order.vector[2]) if lifting else order.vector
+        # Only a take-off's place depends on where the vehicle believes itself to be.
+        room_m = space[0].ceiling_m - target[2] if lifting else room(space, target)
+        too_fast = not lifting and not 0 <= order.number <= permit.speed_mps
+        if room_m < limits.tolerance_m or target[2] < limits.min_alt_m or too_fast:
+            return False
+        # On the fence alone, traffic decides as well.
+        if not (settled and permit.volume) or 0 < order.number < 0.1:
+            return None
+        ready = not record.asked_to_lift if lifting else activity in ("flying", "holding")
+        return True if ready and self._has_room(order.vehicle, space, target) else None
+
+    def _has_room(self, vehicle: str, space: list[Prism], target: Vec) -> bool:
+        record, limits = self._judge.records[vehicle], self._course.site.limits
+        rest = add(record.position, record.velocity, norm(record.velocity) / 4)
+        margin_m = _PLAINLY_INSIDE_M + limits.tolerance(record.top_mps)
+        return clear_share(space, rest, target, margin_m) == 1

@@ -1,0 +1,1 @@
+"""From bytes to data, however a program or a person saved them."""

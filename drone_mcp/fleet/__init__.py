@@ -1,0 +1,1 @@
+"""The ground's flight logic, with no ROS: dispatch and the mission clock."""

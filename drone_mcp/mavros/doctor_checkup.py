@@ -1,0 +1,156 @@
+"""One vehicle's examination by the doctor, whether or not our own nodes are running."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, TwistStamped
+from mavros_msgs.msg import ExtendedState, HomePosition, State
+from mavros_msgs.srv import MessageInterval
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import NavSatFix
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.site import Site, Vehicle
+from drone_mcp.mavros.fence_keeper import FenceReader, cached_copy, fence_unread
+from drone_mcp.mavros.parameter_reader import ParameterReader
+from drone_mcp.mavros.rival_publishers import publishers_of, rival_publishers
+from drone_mcp.msg import VehicleState
+from drone_mcp.refusal import Refusal
+from drone_mcp.ros import topics
+from drone_mcp.ros.convert import vec
+from drone_mcp.vehicle.autopilots.findings import fence_warnings, return_warnings
+from drone_mcp.vehicle.autopilots.settings import Setting, required_settings
+from drone_mcp.vehicle.driver import AUTOPILOTS
+from drone_mcp.vehicle.telemetry import Telemetry
+
+NODE_SEARCH_S = 1.5
+ASK_AGAIN_S = 5.0
+NODE_SILENCE_S = 3.0
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    old: float
+    new: float
+
+
+@dataclass
+class Report:
+    vehicle: str
+    autopilot: str
+    problems: list[Refusal]
+    warnings: list[Refusal]
+    changes: list[Change] = field(default_factory=list)
+
+
+class Checkup:
+    """It only listens and reads, except that it asks a silent autopilot for its telemetry."""
+
+    def __init__(self, node: Node, site: Site, vehicle: Vehicle) -> None:
+        self._node, self._site, self.vehicle = node, site, vehicle
+        namespace = vehicle.mavros_namespace
+        self.telemetry = Telemetry(site.frame, vehicle)
+        self.parameters = ParameterReader(node, site, vehicle)
+        self._fence = FenceReader(node, namespace)
+        self._intervals = node.create_client(MessageInterval, f"{namespace}/set_message_interval")
+        self._connected_s, self._asked_s = math.inf, -math.inf
+        self._node_problems: list[Refusal] = []
+        self._node_heard_s = -math.inf
+        self._listen(node, namespace)
+
+    def _listen(self, node: Node, namespace: str) -> None:
+        seen, now = self.telemetry, time.monotonic
+
+        def on(kind: Any, topic: str, callback: Any, qos: Any = qos_profile_sensor_data) -> None:
+            node.create_subscription(kind, f"{namespace}/{topic}", callback, qos)
+
+        # Volatile, so that a latched "connected" from before a loss does not count.
+        on(State, "state", lambda m: seen.on_state(now(), m.connected, m.armed, m.mode))
+        on(ExtendedState, "extended_state", lambda m: seen.on_landed_state(now(), m.landed_state))
+        on(HomePosition, "home_position/home", lambda m: seen.on_home(m.position.z), topics.LATCHED)
+        on(
+            PoseStamped,
+            "local_position/pose",
+            lambda m: seen.on_pose(now(), 0.0, vec(m.pose.position), 0.0),
+        )
+        on(
+            TwistStamped,
+            "local_position/velocity_local",
+            lambda m: seen.on_velocity(now(), vec(m.twist.linear)),
+        )
+        on(
+            NavSatFix,
+            "global_position/global",
+            lambda m: seen.on_fix(now(), 0.0, m.status.status >= 0, m.latitude, m.longitude),
+        )
+        state = topics.state(self.vehicle.name)
+        node.create_subscription(VehicleState, state, self._hear_node, topics.STREAM)
+
+    def _hear_node(self, state: Any) -> None:
+        self._node_problems = [Refusal(p.code, p.detail, p.remedy) for p in state.problems]
+        self._node_heard_s = time.monotonic()
+
+    def _node_runs(self, now_s: float) -> bool:
+        return now_s - self._node_heard_s < NODE_SILENCE_S
+
+    def tick(self, now_s: float) -> None:
+        if not self.telemetry.connected(now_s):
+            return
+        self.parameters.tick(now_s, refresh=False)
+        self._connected_s = min(self._connected_s, now_s)
+        # A running vehicle node does the rest itself, and must not be got in the way of.
+        if self._node_runs(now_s) or now_s - self._connected_s < NODE_SEARCH_S:
+            return
+        self._fence.tick(now_s, refresh=False)
+        if now_s - self._asked_s > ASK_AGAIN_S and not self.telemetry.located(now_s):
+            self._asked_s = now_s
+            for number, rate_hz in AUTOPILOTS[self.vehicle.autopilot].requested_messages.items():
+                request = MessageInterval.Request(message_id=number, message_rate=float(rate_hz))
+                self._intervals.call_async(request)
+
+    def finished(self, now_s: float) -> bool:
+        """Whether nothing is left that waiting could change."""
+        if not (self.telemetry.located(now_s) and self.parameters.settled):
+            return False
+        if not self._node_runs(now_s):
+            return self._fence.items is not None
+        return not any(p.code.endswith(("_unread", "_unchecked")) for p in self._node_problems)
+
+    def wrong_settings(self, fence: Fence) -> list[Setting]:
+        values = self.parameters.values
+        settings = required_settings(self._site, self.vehicle.autopilot, fence)
+        return [s for s in settings if s.name in values and not s.accepts(values[s.name])]
+
+    def report(self, now_s: float, fence: Fence) -> Report:
+        vehicle = self.vehicle
+        problems = [problem] if (problem := self.telemetry.problem(now_s)) else []
+        copy = cached_copy(fence, self._site.frame, vehicle.autopilot)
+        warnings = fence_warnings(copy) + return_warnings(vehicle, fence, self.parameters.values)
+        if self.telemetry.connected(now_s):
+            settings = required_settings(self._site, vehicle.autopilot, fence)
+            problems += self.parameters.problems(settings)
+        ours = publishers_of(self._node, topics.state(vehicle.name))
+        problems += rival_publishers(self._node, vehicle.name, vehicle.mavros_namespace, ours)
+
+        if self._node_runs(now_s):
+            # What the doctor has just read of the parameters is newer than the node's word.
+            known = {"wrong_parameter", "parameters_unread", *(p.code for p in problems)}
+            problems += [p for p in self._node_problems if p.code not in known]
+        elif self.telemetry.connected(now_s):
+            items = self._fence.items
+            problems += [fence_unread()] if items is None else []
+            warnings.append(_no_node(uploaded=items is not None and copy.matches(items)))
+        return Report(vehicle.name, vehicle.autopilot, problems, warnings)
+
+
+def _no_node(*, uploaded: bool) -> Refusal:
+    fence = "holds the site's fence" if uploaded else "gets the site's fence when it starts"
+    return Refusal(
+        "no_vehicle_node",
+        f"The vehicle node is not running; the autopilot {fence}.",
+        "Start it with `drone-mcp up` or a launch file.",
+    )

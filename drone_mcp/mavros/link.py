@@ -1,0 +1,115 @@
+"""The only code that commands MAVROS's flight topics and services."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, TwistStamped
+from mavros_msgs.msg import ExtendedState, HomePosition, PositionTarget, State, StatusText
+from mavros_msgs.srv import CommandBool, CommandLong, CommandTOL, MessageInterval, SetMode
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import BatteryState, NavSatFix
+from transforms3d.euler import quat2euler
+
+from drone_mcp.motion.trajectory import Motion
+from drone_mcp.ros import convert, topics
+from drone_mcp.ros.host import Host
+from drone_mcp.vehicle.telemetry import Telemetry
+
+_ARM_DISARM, _FORCE = 400, 21196.0
+# Home is sent rarely, so the last one is wanted. A stored state would pass for a fresh one.
+_LAST_SENT = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class MavrosLink:
+    def __init__(self, host: Host, namespace: str) -> None:
+        self._host, self._namespace = host, namespace
+        self._setpoints = host.node.create_publisher(
+            PositionTarget, f"{namespace}/setpoint_raw/local", topics.STREAM
+        )
+        # MAVROS wants east, north and up here, and converts them itself.
+        self._setpoint = PositionTarget(coordinate_frame=PositionTarget.FRAME_LOCAL_NED)
+        self._clients = {
+            kind: host.node.create_client(kind, f"{namespace}/{name}")
+            for kind, name in (
+                (SetMode, "set_mode"),
+                (CommandBool, "cmd/arming"),
+                (CommandTOL, "cmd/takeoff"),
+                (CommandLong, "cmd/command"),
+                (MessageInterval, "set_message_interval"),
+            )
+        }
+
+    def feed(self, seen: Telemetry) -> None:
+        now = self._host.now
+
+        def on_pose(m: Any) -> None:
+            seen.on_pose(now(), _seconds(m), convert.vec(m.pose.position), yaw_of(m.pose))
+
+        def on_fix(m: Any) -> None:
+            seen.on_fix(now(), _seconds(m), m.status.status >= 0, m.latitude, m.longitude)
+
+        handlers: list[tuple[Any, str, Callable[[Any], None]]] = [
+            (State, "state", lambda m: seen.on_state(now(), m.connected, m.armed, m.mode)),
+            (
+                ExtendedState,
+                "extended_state",
+                lambda m: seen.on_landed_state(now(), m.landed_state),
+            ),
+            (HomePosition, "home_position/home", lambda m: seen.on_home(m.position.z)),
+            (PoseStamped, "local_position/pose", on_pose),
+            (
+                TwistStamped,
+                "local_position/velocity_local",
+                lambda m: seen.on_velocity(now(), convert.vec(m.twist.linear)),
+            ),
+            (NavSatFix, "global_position/global", on_fix),
+            (BatteryState, "battery", lambda m: seen.on_battery(now(), m.percentage)),
+            (StatusText, "statustext/recv", lambda m: seen.on_text(now(), m.text)),
+        ]
+        for kind, name, handler in handlers:
+            # MAVROS publishes most of these best-effort, which a reliable reader never hears.
+            qos = {HomePosition: _LAST_SENT, State: topics.RELIABLE}.get(kind, topics.STREAM)
+            self._host.node.create_subscription(kind, f"{self._namespace}/{name}", handler, qos)
+
+    def send_setpoint(self, motion: Motion, yaw_rad: float) -> None:
+        message = self._setpoint
+        keep_heading = math.isnan(yaw_rad)
+        message.type_mask = (
+            PositionTarget.IGNORE_YAW_RATE + PositionTarget.IGNORE_YAW * keep_heading
+        )
+        message.yaw = 0.0 if keep_heading else yaw_rad
+        convert.fill(message.position, motion.position)
+        convert.fill(message.velocity, motion.velocity)
+        convert.fill(message.acceleration_or_force, motion.acceleration)
+        message.header.stamp = self._host.stamp()
+        self._setpoints.publish(message)
+
+    def set_mode(self, mode: str) -> None:
+        self._call(SetMode, custom_mode=mode)
+
+    def set_armed(self, armed: bool) -> None:
+        self._call(CommandBool, value=armed)
+
+    def take_off(self, height_m: float) -> None:
+        self._call(CommandTOL, altitude=float(height_m))
+
+    def force_disarm(self) -> None:
+        self._call(CommandLong, command=_ARM_DISARM, param1=0.0, param2=_FORCE)
+
+    def request_message(self, message_id: int, rate_hz: float) -> None:
+        self._call(MessageInterval, message_id=message_id, message_rate=float(rate_hz))
+
+    def _call(self, kind: Any, **fields: Any) -> None:
+        client = self._clients[kind]
+        if client.service_is_ready():
+            client.call_async(kind.Request(**fields))
+
+
+def yaw_of(pose: Any) -> float:
+    q = pose.orientation
+    return float(quat2euler((q.w, q.x, q.y, q.z))[2])
+
+
+def _seconds(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)

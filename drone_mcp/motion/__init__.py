@@ -1,0 +1,1 @@
+"""Trajectories, and the space that they take."""

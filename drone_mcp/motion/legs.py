@@ -1,0 +1,119 @@
+"""A straight leg from rest to rest, slowed wherever the fence is near."""
+
+import itertools
+import math
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.vectors import Vec, add, norm, scale, sub, unit
+from drone_mcp.motion.trajectory import Piece
+
+CREEP_MPS = 0.24
+_SHORTEST_STRETCH_M = 0.25
+_SPEED_STEP = 0.8
+# A vehicle overshoots a slow-down. PX4 is over 2 m ahead at the end of one from 10 m/s, and the
+# margins still have to hold that then.
+_PACE_FADES_S = 16.0
+
+Stretch = tuple[float, float]  # its length in metres, and the speed allowed on it
+
+
+def least_margin(limits: Limits) -> float:
+    """A leg with this much room all round can be flown, if only at a creep."""
+    return limits.tolerance(CREEP_MPS) + limits.stopping_distance(CREEP_MPS)
+
+
+def can_stop(fence: Fence, limits: Limits, a: Vec, b: Vec, direction: Vec, speed: float) -> bool:
+    """Whether a vehicle anywhere from a to b has its stopping path and tolerance inside."""
+    reach = add(b, direction, limits.stopping_distance(speed))
+    return fence.admits(a, reach, limits.tolerance(speed))
+
+
+def safe_leg(a: Vec, b: Vec, speed_mps: float, fence: Fence, limits: Limits) -> list[Piece] | None:
+    """The leg's pieces, untimed (see Trajectory.chain); None where even a creep is unsafe."""
+    length_m, direction = math.dist(a, b), unit(sub(b, a))
+    top_mps = min(
+        limits.speed_along(direction, speed_mps), math.sqrt(limits.acceleration_mps2 * length_m)
+    )
+    # In open air one question settles it: room for the top speed is room for a creep.
+    if top_mps > CREEP_MPS and can_stop(fence, limits, a, b, direction, top_mps):
+        return _profile(a, direction, [(length_m, top_mps)], limits.acceleration_mps2)
+    if not can_stop(fence, limits, a, b, direction, min(CREEP_MPS, speed_mps)):
+        return None
+    if length_m < 1e-6:
+        return []
+
+    def stretches(from_m: float, to_m: float, speed: float) -> list[Stretch]:
+        start, end = add(a, direction, from_m), add(a, direction, to_m)
+        while speed > CREEP_MPS and not can_stop(fence, limits, start, end, direction, speed):
+            middle_m = (from_m + to_m) / 2
+            divisible = to_m - from_m > 2 * max(_SHORTEST_STRETCH_M, speed / 2)
+            spots = (start, add(a, direction, middle_m), end)
+            if divisible and any(can_stop(fence, limits, p, p, direction, speed) for p in spots):
+                return stretches(from_m, middle_m, speed) + stretches(middle_m, to_m, speed)
+            speed = max(speed * _SPEED_STEP, CREEP_MPS)
+        return [(to_m - from_m, speed)]
+
+    while True:
+        allowed = stretches(0.0, length_m, top_mps)
+        pieces = _profile(a, direction, allowed, limits.acceleration_mps2)
+        if len(allowed) == 1 or top_mps <= CREEP_MPS or _holds_faded_pace(pieces, fence, limits):
+            return pieces
+        top_mps = max(pieces[0].pace_mps * _SPEED_STEP, CREEP_MPS)
+
+
+def faded_pace(pace_mps: float, elapsed_s: float) -> float:
+    """The speed that still sets the tolerance, this long after flying at pace_mps."""
+    return pace_mps * math.exp(-elapsed_s / _PACE_FADES_S)
+
+
+def _holds_faded_pace(pieces: list[Piece], fence: Fence, limits: Limits) -> bool:
+    pace_mps = 0.0
+    for piece in pieces:
+        if not fence.admits(piece.position, piece.end, limits.tolerance(pace_mps)):
+            return False
+        last_mps = norm(piece.after(piece.duration_s).velocity)
+        pace_mps = max(last_mps, faded_pace(pace_mps, piece.duration_s))
+    return True
+
+
+def free_leg(a: Vec, b: Vec, speed_mps: float, limits: Limits) -> list[Piece]:
+    """The same leg with no regard for any fence."""
+    length_m, direction = math.dist(a, b), unit(sub(b, a))
+    stretches = [(length_m, limits.speed_along(direction, speed_mps))] if length_m >= 1e-6 else []
+    return _profile(a, direction, stretches, limits.acceleration_mps2)
+
+
+def _profile(start: Vec, direction: Vec, stretches: list[Stretch], rate: float) -> list[Piece]:
+    """The quickest motion that keeps each stretch's speed and the acceleration limit."""
+    merged: list[Stretch] = []
+    for length_m, speed in stretches:
+        same = bool(merged) and merged[-1][1] == speed
+        merged.append((length_m + (merged.pop()[0] if same else 0.0), speed))
+    joints = [0.0, *(min(x[1], y[1]) for x, y in itertools.pairwise(merged)), 0.0]
+    for i, (length_m, _) in enumerate(merged):
+        joints[i + 1] = min(joints[i + 1], math.sqrt(joints[i] ** 2 + 2 * rate * length_m))
+    for i, (length_m, _) in reversed(list(enumerate(merged))):
+        joints[i] = min(joints[i], math.sqrt(joints[i + 1] ** 2 + 2 * rate * length_m))
+
+    phases: list[tuple[float, float, float]] = []  # duration, first speed, acceleration
+    pace = 0.0
+    for (length_m, speed), entry, leave in zip(merged, joints, joints[1:], strict=False):
+        mean_square = (entry**2 + leave**2) / 2
+        peak = min(speed, math.sqrt(rate * length_m + mean_square))
+        cruise_m = length_m - (peak**2 - mean_square) / rate
+        phases += [
+            ((peak - entry) / rate, entry, rate),
+            (cruise_m / peak, peak, 0.0),
+            ((peak - leave) / rate, peak, -rate),
+        ]
+        pace = max(pace, peak)
+
+    pieces, flown_m = [], 0.0
+    for duration_s, speed, change in phases:
+        if duration_s > 1e-9:
+            position = add(start, direction, flown_m)
+            velocity, acceleration = scale(direction, speed), scale(direction, change)
+            pieces.append(Piece(0.0, duration_s, position, velocity, acceleration, pace))
+            flown_m += duration_s * (speed + change * duration_s / 2)
+    return pieces

@@ -1,0 +1,84 @@
+"""Space that one vehicle may be in at any time, which all others keep clear of."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import shapely
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.vectors import Vec, at_height, segment_distance
+from drone_mcp.airspace.zone import Zone
+from drone_mcp.motion.flight import Envelope, Flight
+
+
+@dataclass(frozen=True)
+class Reservation:
+    """A path or a volume, and `radius_m` around it for the vehicle's tracking tolerance."""
+
+    vehicle: str
+    path: tuple[Vec, ...] = ()
+    volume: Zone | None = None
+    radius_m: float = 0.0
+
+    @classmethod
+    def of_flight(cls, flight: Flight, limits: Limits) -> Self:
+        trajectory = flight.trajectory
+        # A flight that ends in the air still has to come down there.
+        path = (*trajectory.path, at_height(trajectory.end, 0.0))
+        pace_mps = max(piece.pace_mps for piece in trajectory.pieces)
+        return cls(flight.vehicle, path, radius_m=limits.tolerance(pace_mps))
+
+    @classmethod
+    def of_envelope(cls, envelope: Envelope) -> Self:
+        # The tolerance is kept inside the volume, so it needs no radius.
+        return cls(envelope.vehicle, volume=envelope.volume)
+
+    @classmethod
+    def of_idle(cls, vehicle: str, position: Vec, velocity: Vec, limits: Limits) -> Self:
+        """A vehicle that nobody flies: its stopping path and the column under it."""
+        rest = limits.stopping_point(position, velocity)
+        return cls(vehicle, (position, rest, at_height(rest, 0.0)), radius_m=limits.tolerance_m)
+
+    def distance(self, a: Vec, b: Vec, within_m: float = math.inf) -> float:
+        """From the segment a-b to the path or volume, not counting radius_m.
+
+        A distance above `within_m` may come back as infinity.
+        """
+        if self.volume:
+            if within_m < math.inf and self._outside.admits(a, b, within_m + 1e-6):
+                return math.inf
+            return self._outside.path_clearance(a, b)
+        legs = self._legs
+        if len(legs) > 16 and within_m < math.inf:
+            (west, east), (south, north) = sorted((a[0], b[0])), sorted((a[1], b[1]))
+            box = shapely.box(west - within_m, south - within_m, east + within_m, north + within_m)
+            legs = [legs[index] for index in self._index.query(box)]
+        return min((segment_distance(a, b, *leg) for leg in legs), default=math.inf)
+
+    def blocks(self, a: Vec, b: Vec, margin_m: float) -> bool:
+        """Whether the segment comes within margin_m (separation and own tolerance) of it."""
+        needed_m = margin_m + self.radius_m
+        return self.distance(a, b, needed_m) < needed_m
+
+    @cached_property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north, not counting radius_m."""
+        if self.volume:
+            return self.volume.outline.bounds
+        easts, norths, _ = zip(*self.path, strict=True)
+        return min(easts), min(norths), max(easts), max(norths)
+
+    @cached_property
+    def _legs(self) -> list[tuple[Vec, Vec]]:
+        return list(zip(self.path, self.path[1:] or self.path, strict=False))
+
+    @cached_property
+    def _index(self) -> shapely.STRtree:
+        return shapely.STRtree([shapely.LineString(leg) for leg in self._legs])
+
+    @cached_property
+    def _outside(self) -> Fence:
+        return Fence([replace(self.volume, kind="keep_out")] if self.volume else [])

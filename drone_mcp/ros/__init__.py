@@ -1,0 +1,1 @@
+"""What every node shares: its runtime, conversions and feeds."""

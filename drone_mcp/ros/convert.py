@@ -1,0 +1,221 @@
+"""Between our ROS messages and the plain objects that the logic uses."""
+
+import math
+from dataclasses import fields, replace
+from typing import Any
+
+from geometry_msgs.msg import Point, Vector3
+
+from drone_mcp import msg, srv
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.vectors import Vec
+from drone_mcp.airspace.zone import Zone
+from drone_mcp.model.grant import Grant
+from drone_mcp.model.status import Event, VehicleStatus, Verdict
+from drone_mcp.model.vehicle import Command, VehicleState
+from drone_mcp.motion.flight import Envelope, Flight
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.trajectory import Motion, Trajectory
+from drone_mcp.refusal import Refusal
+
+_STATUS_FIELDS = [field.name for field in fields(VehicleStatus)]
+_STATE_VECTORS = ("position", "velocity", "local_origin")
+_STATE_SCALARS = [
+    f.name for f in fields(VehicleState) if f.name not in (*_STATE_VECTORS, "problems")
+]
+_EVENT_TEXTS = [field.name for field in fields(Event) if field.name != "position"]
+
+
+def vec(message: Any) -> Vec:
+    return (message.x, message.y, message.z)
+
+
+def fill(message: Any, value: Vec) -> None:
+    message.x, message.y, message.z = float(value[0]), float(value[1]), float(value[2])
+
+
+def point(value: Vec) -> Any:
+    return Point(x=float(value[0]), y=float(value[1]), z=float(value[2]))
+
+
+def vector3(value: Vec) -> Any:
+    return Vector3(x=float(value[0]), y=float(value[1]), z=float(value[2]))
+
+
+def _nan_for_none(value: float | None) -> float:
+    return math.nan if value is None else float(value)
+
+
+def _none_for_nan(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def fill_state(message: Any, state: VehicleState) -> None:
+    for name in _STATE_SCALARS:
+        setattr(message, name, getattr(state, name))
+    for name in _STATE_VECTORS:
+        fill(getattr(message, name), getattr(state, name))
+    message.problems = [
+        msg.Problem(code=p.code, detail=p.detail, remedy=p.remedy) for p in state.problems
+    ]
+
+
+def state_from(message: Any) -> VehicleState:
+    return VehicleState(
+        **{name: getattr(message, name) for name in _STATE_SCALARS},
+        position=vec(message.position),
+        velocity=vec(message.velocity),
+        local_origin=vec(message.local_origin),
+        problems=tuple(Refusal(p.code, p.detail, p.remedy) for p in message.problems),
+    )
+
+
+def fill_command(message: Any, command: Command) -> None:
+    message.run_id, message.vehicle_run_id, message.sequence, message.kind = command[:4]
+    position, velocity, acceleration = command.motion
+    message.motion[:] = position + velocity + acceleration
+    message.yaw_rad = command.yaw_rad
+
+
+def command_from(message: Any) -> Command:
+    x = message.motion.tolist()
+    motion = Motion((x[0], x[1], x[2]), (x[3], x[4], x[5]), (x[6], x[7], x[8]))
+    return Command(
+        message.run_id,
+        message.vehicle_run_id,
+        message.sequence,
+        message.kind,
+        motion,
+        message.yaw_rad,
+    )
+
+
+def fill_status(message: Any, status: VehicleStatus) -> None:
+    for name in _STATUS_FIELDS:
+        setattr(message, name, getattr(status, name))
+
+
+def status_from(message: Any) -> VehicleStatus:
+    return VehicleStatus(*[getattr(message, name) for name in _STATUS_FIELDS])
+
+
+def verdict_message(verdict: Verdict) -> Any:
+    return msg.Verdict(accepted=verdict.accepted, **vars(verdict))
+
+
+def verdict_from(message: Any) -> Verdict:
+    return Verdict(*[getattr(message, field.name) for field in fields(Verdict)])
+
+
+def event_message(event: Event, stamp: Any) -> Any:
+    position = [float(x) for x in event.position or ()]
+    return msg.Event(**{**vars(event), "position": position, "stamp": stamp})
+
+
+def event_from(message: Any) -> Event:
+    x = message.position
+    event = Event(*[getattr(message, name) for name in _EVENT_TEXTS])
+    return replace(event, position=(x[0], x[1], x[2])) if len(x) == 3 else event
+
+
+def zone_message(zone: Zone) -> Any:
+    rings = zone.rings
+    return msg.Zone(
+        name=zone.name,
+        kind=zone.kind,
+        group=zone.union,
+        east_m=[corner[0] for ring in rings for corner in ring],
+        north_m=[corner[1] for ring in rings for corner in ring],
+        ring_sizes=[len(ring) for ring in rings],
+        floor_m=_nan_for_none(zone.floor_m),
+        ceiling_m=_nan_for_none(zone.ceiling_m),
+        circle=[float(x) for x in zone.circle or ()],
+    )
+
+
+def zone_from(message: Any) -> Zone:
+    corners = zip(message.east_m, message.north_m, strict=True)
+    return Zone.from_json(
+        {
+            "name": message.name,
+            "kind": message.kind,
+            "union": message.group,
+            "rings": [[next(corners) for _ in range(size)] for size in message.ring_sizes],
+            "floor_m": _none_for_nan(message.floor_m),
+            "ceiling_m": _none_for_nan(message.ceiling_m),
+            "circle": list(message.circle),
+        }
+    )
+
+
+def fence_message(fence: Fence) -> Any:
+    return msg.Fence(zones=[zone_message(zone) for zone in fence.zones])
+
+
+def fence_from(message: Any) -> Fence:
+    return Fence(map(zone_from, message.zones))
+
+
+def claim_message(space: Reservation, run_id: str = "", number: int = 0) -> Any:
+    return msg.Claim(
+        vehicle=space.vehicle,
+        run_id=run_id,
+        number=number,
+        path=[float(x) for corner in space.path for x in corner],
+        volume=[zone_message(space.volume)] if space.volume else [],
+        radius_m=float(space.radius_m),
+    )
+
+
+def reservation_from(message: Any) -> Reservation:
+    x = message.path
+    path = tuple(zip(x[0::3], x[1::3], x[2::3], strict=True))
+    volume = zone_from(message.volume[0]) if message.volume else None
+    return Reservation(message.vehicle, path, volume, message.radius_m)
+
+
+def flight_message(flight: Flight) -> Any:
+    return msg.Flight(
+        vehicle=flight.vehicle,
+        pieces=flight.trajectory.to_numbers(),
+        lift_end_s=_nan_for_none(flight.lift_end_s),
+        touchdown_start_s=_nan_for_none(flight.touchdown_start_s),
+    )
+
+
+def flight_from(message: Any) -> Flight:
+    return Flight(
+        message.vehicle,
+        Trajectory.from_numbers(message.pieces),
+        _none_for_nan(message.lift_end_s),
+        _none_for_nan(message.touchdown_start_s),
+    )
+
+
+def grant_request(grant: Grant) -> Any:
+    request = srv.Grant.Request(**{k: v for k, v in vars(grant).items() if k != "approved"})
+    approved = grant.approved
+    if isinstance(approved, Flight):
+        request.flight = [flight_message(approved)]
+    else:
+        request.envelope = [
+            msg.Envelope(
+                vehicle=approved.vehicle,
+                source=approved.source,
+                volume=zone_message(approved.volume),
+                speed_mps=float(approved.speed_mps),
+                duration_s=float(approved.duration_s),
+            )
+        ]
+    return request
+
+
+def grant_from(request: Any) -> Grant:
+    approved: Flight | Envelope
+    if request.flight:
+        approved = flight_from(request.flight[0])
+    else:
+        e = request.envelope[0]
+        approved = Envelope(e.vehicle, e.source, zone_from(e.volume), e.speed_mps, e.duration_s)
+    named = [field.name for field in fields(Grant) if field.name != "approved"]
+    return Grant(approved=approved, **{name: getattr(request, name) for name in named})

@@ -1,0 +1,171 @@
+"""The station's Fleet, over ROS."""
+
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from drone_mcp import msg, srv
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.vectors import Vec
+from drone_mcp.model.grant import Grant, mission_outcome
+from drone_mcp.model.status import CriticalAction, StopAction, VehicleStatus, Verdict
+from drone_mcp.motion.flight import Flight
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.refusal import Refusal
+from drone_mcp.ros import convert, topics
+from drone_mcp.ros.host import Host
+from drone_mcp.ros.safety_client import SafetyClient, call, collect
+from drone_mcp.ros.traffic_feed import follow_claims, follow_statuses
+from drone_mcp.safety.traffic import Traffic
+from drone_mcp.station.fleet import FleetListener, Sketch
+
+_GRANT_S = 8.0
+# A listener that is stuck loses samples, never events or endings.
+_SAMPLE_BACKLOG = 200
+_UNFOUND = "The station has not yet found its safety node and the mission runner."
+
+
+@dataclass
+class _Mission:
+    grants: list[Grant]
+    launched: bool = False
+    # Each vehicle's last word on this mission. It may have gone on to another since.
+    endings: dict[str, VehicleStatus] = field(default_factory=dict)
+
+    @property
+    def broken(self) -> bool:
+        return any(status.outcome != "completed" for status in self.endings.values())
+
+
+class RosFleet:
+    def __init__(self, host: Host) -> None:
+        self._host, node = host, host.node
+        self._traffic = Traffic(host.site)
+        self._missions: dict[str, _Mission] = {}
+        self._listener: FleetListener | None = None
+        self._news: queue.SimpleQueue[Callable[[FleetListener], None]] = queue.SimpleQueue()
+        self._operator = SafetyClient(host, "operator")
+        self._grants = {
+            v.name: node.create_client(srv.Grant, topics.grant(v.name)) for v in host.site.vehicles
+        }
+        self._runner = node.create_client(srv.StartMission, topics.START_MISSION)
+        self._unfound = set(self._grants)
+        self._leases = node.create_publisher(msg.Lease, topics.LEASE, topics.STREAM)
+        self._fences = node.create_publisher(msg.Fence, topics.FENCE, topics.LATCHED)
+        self._plans = node.create_publisher(msg.PlanSketches, topics.PLANS, topics.LATCHED)
+        follow_statuses(host, self._traffic, then=self._note_ending)
+        follow_claims(host, self._traffic)
+        node.create_subscription(msg.Event, topics.EVENTS, self._on_event, topics.RELIABLE)
+        host.every(0.2, self._tick)
+
+    def listen(self, listener: FleetListener) -> None:
+        if self._listener is None:
+            threading.Thread(target=self._tell, name="fleet-news", daemon=True).start()
+        self._listener = listener
+
+    def vehicles(self) -> list[VehicleStatus]:
+        # Discovery can deliver a vehicle's status well before its services.
+        unfound = self._unfound = {name for name in self._unfound if not self.reachable([name])}
+        return [
+            replace(s, ready=False, not_ready_reason=_UNFOUND) if s.ready and s.id in unfound else s
+            for s in self._traffic.statuses(self._host.now())
+        ]
+
+    def claims(self) -> list[Reservation]:
+        return self._traffic.claims(self._host.now())
+
+    def reachable(self, vehicles: Sequence[str]) -> bool:
+        now_s = self._host.now()
+        return bool(self._runner.service_is_ready()) and all(
+            self._grants[name].service_is_ready() and self._traffic.status(name, now_s).run_id
+            for name in vehicles
+        )
+
+    def launch(self, grants: Sequence[Grant]) -> None:
+        mission_id = grants[0].mission_id
+        mission = self._missions[mission_id] = _Mission(list(grants))
+        named = {grant.approved.vehicle: grant for grant in grants}
+        calls = {
+            name: call(self._grants[name], convert.grant_request(g)) for name, g in named.items()
+        }
+        verdicts = collect(calls, _GRANT_S)
+        flights = [g.approved for g in grants if isinstance(g.approved, Flight)]
+        if flights and all(verdict.accepted for verdict in verdicts.values()):
+            request = srv.StartMission.Request(
+                mission_id=mission_id, flights=[convert.flight_message(f) for f in flights]
+            )
+            verdicts |= collect({"the mission runner": call(self._runner, request)}, _GRANT_S)
+        for name, verdict in verdicts.items():
+            if not verdict.accepted:
+                del self._missions[mission_id]
+                # One that refused is left alone: it may be flying something else.
+                touched = [v for v in named if verdicts[v].code in ("", "unreachable")]
+                self.stop(touched, "hold", "station", "The dispatch failed.")
+                raise Refusal(verdict.code, f"{name}: {verdict.detail}", verdict.remedy)
+        mission.launched = True
+
+    def stop(
+        self, vehicles: Sequence[str], action: StopAction, caller: str, reason: str = ""
+    ) -> dict[str, Verdict]:
+        return collect({v: self._operator.stop(v, action, caller, reason) for v in vehicles})
+
+    def critical(self, vehicle: str, action: CriticalAction, caller: str) -> Verdict:
+        return collect({vehicle: self._operator.critical(vehicle, action, caller)})[vehicle]
+
+    def move_inside(self, vehicle: str, target: Vec, caller: str) -> Verdict:
+        return collect({vehicle: self._operator.steer(vehicle, "goto", target, caller)})[vehicle]
+
+    def set_fence(self, fence: Fence) -> None:
+        self._fences.publish(convert.fence_message(fence))
+
+    def show(self, sketches: Sequence[Sketch]) -> None:
+        plans = [
+            msg.PlanSketch(
+                id=sketch.id,
+                name=sketch.name.encode(errors="replace").decode(),
+                status=sketch.status,
+                spaces=[convert.claim_message(space) for space in sketch.spaces],
+                conflicts=[convert.point(place) for place in sketch.conflicts],
+            )
+            for sketch in sketches
+        ]
+        self._plans.publish(msg.PlanSketches(plans=plans))
+
+    def _note_ending(self, status: VehicleStatus) -> None:
+        mission = self._missions.get(status.mission_id)
+        if mission and status.outcome:
+            mission.endings.setdefault(status.id, status)
+
+    def _on_event(self, message: object) -> None:
+        if self._listener:
+            event = convert.event_from(message)
+            self._news.put(lambda listener: listener.on_event(event))
+
+    def _tick(self, now_s: float) -> None:
+        # A standby station has no listener yet, and must not pass for the active one.
+        if self._listener is None:
+            return
+        statuses = self.vehicles()
+        if self._news.qsize() < _SAMPLE_BACKLOG:
+            self._news.put(lambda listener: listener.on_sample(now_s, statuses))
+        for mission_id, mission in list(self._missions.items()):
+            if mission.launched:
+                self._check_end(mission_id, mission, {status.id: status for status in statuses})
+        leased = [name for name, mission in self._missions.copy().items() if not mission.broken]
+        self._leases.publish(msg.Lease(mission_ids=leased))
+
+    def _check_end(self, mission_id: str, mission: _Mission, now: dict[str, VehicleStatus]) -> None:
+        ending = mission_outcome(mission.grants, now | mission.endings)
+        if ending:
+            del self._missions[mission_id]
+            self._news.put(lambda listener: listener.on_mission_end(mission_id, *ending))
+
+    def _tell(self) -> None:
+        while True:
+            news = self._news.get()
+            try:
+                if self._listener:
+                    news(self._listener)
+            except Exception as error:
+                self._host.log.error(f"The station could not record the fleet's news: {error!r}")

@@ -1,0 +1,104 @@
+"""Calls to the safety nodes as one source, from any thread."""
+
+import asyncio
+import concurrent.futures
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+from drone_mcp import srv
+from drone_mcp.airspace.vectors import Vec
+from drone_mcp.model.status import Verdict
+from drone_mcp.ros import convert, topics
+from drone_mcp.ros.host import Host
+from drone_mcp.safety import tiers
+
+ANSWER_S = 3.0
+Pending = Future[Verdict]
+SERVICES = {"stop": srv.Stop, "takeoff": srv.Steer, "goto": srv.Steer, "critical": srv.Critical}
+
+
+class SafetyClient:
+    def __init__(self, host: Host, source: str) -> None:
+        self._site = host.site
+        self._clients = {
+            (vehicle.name, name): host.node.create_client(
+                SERVICES[name], topics.of_source(vehicle.name, source, name)
+            )
+            for vehicle in host.site.vehicles
+            for name in tiers.OFFERED[source]
+        }
+
+    def reaches(self, vehicle: str) -> bool:
+        return all(c.service_is_ready() for (v, _), c in self._clients.items() if v == vehicle)
+
+    def stop(self, vehicle: str, action: str, caller: str, reason: str) -> Pending:
+        request = srv.Stop.Request(action=action, caller=_wire(caller), reason=_wire(reason))
+        return self._call(vehicle, "stop", request)
+
+    def critical(self, vehicle: str, action: str, caller: str) -> Pending:
+        request = srv.Critical.Request(action=action, caller=_wire(caller), confirm=True)
+        return self._call(vehicle, "critical", request)
+
+    def steer(
+        self,
+        vehicle: str,
+        name: str,
+        target: Vec,
+        caller: str,
+        speed_mps: float | None = None,
+        heading_deg: float | None = None,
+    ) -> Pending:
+        request = srv.Steer.Request(
+            caller=_wire(caller),
+            position=convert.point(target),
+            speed_mps=float(speed_mps or 0),
+            heading_deg=[] if heading_deg is None else [float(heading_deg)],
+        )
+        return self._call(vehicle, name, request)
+
+    def _call(self, vehicle: str, name: str, request: Any) -> Pending:
+        return call(self._clients[self._site.vehicle(vehicle).name, name], request)
+
+
+def call(client: Any, request: Any) -> Pending:
+    """A request is sent only to a service that is there, so none is delivered late."""
+    pending: Pending = Future()
+    if not client.service_is_ready():
+        pending.cancel()
+        pending.set_running_or_notify_cancel()
+        return pending
+
+    def answered(future: Any) -> None:
+        with suppress(concurrent.futures.InvalidStateError):
+            pending.set_result(convert.verdict_from(future.result().verdict))
+
+    client.call_async(request).add_done_callback(answered)
+    return pending
+
+
+def collect(calls: Mapping[str, Pending], timeout_s: float = ANSWER_S) -> dict[str, Verdict]:
+    concurrent.futures.wait(calls.values(), timeout_s)
+    return {name: _verdict(name, pending) for name, pending in calls.items()}
+
+
+async def collect_async(calls: Mapping[str, Pending]) -> dict[str, Verdict]:
+    if calls:
+        await asyncio.wait(map(asyncio.wrap_future, calls.values()), timeout=ANSWER_S)
+    return {name: _verdict(name, pending) for name, pending in calls.items()}
+
+
+def _verdict(name: str, pending: Pending) -> Verdict:
+    if pending.done() and not pending.cancelled():
+        return pending.result()
+    return Verdict(
+        "unreachable",
+        f"The node of {name} did not answer.",
+        "A vehicle that hears nothing brakes, and lands after a while. Check its link and nodes.",
+    )
+
+
+def _wire(text: str) -> str:
+    """A stop must not fail over a character that a ROS string cannot hold."""
+    return text.replace("\0", " ").encode(errors="replace").decode()

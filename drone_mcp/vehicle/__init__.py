@@ -1,0 +1,1 @@
+"""The vehicle node's logic, with no ROS."""

@@ -1,0 +1,113 @@
+"""What an autopilot's parameters mean for a site: problems, which ground it, and warnings."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+import shapely
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.site import AutopilotName, Site, Vehicle
+from drone_mcp.airspace.vectors import Vec, at_height, describe
+from drone_mcp.refusal import Refusal
+from drone_mcp.vehicle.autopilots.fence_items import FenceCopy
+from drone_mcp.vehicle.autopilots.settings import (
+    GROUND_STATION_ID,
+    RETURN_FAILSAFES,
+    RETURN_HEIGHT,
+    required_settings,
+)
+
+Values = Mapping[str, int | float]  # a parameter that the autopilot lacks is absent
+_GROUND_STATION_PARAMETERS = ("SYSID_MYGCS", "MAV_GCS_SYSID")  # ArduPilot renamed it after 4.6
+_PROBES_PER_EDGE = 48
+_INSET_M = 0.5
+
+
+def parameters_to_read(site: Site, autopilot: AutopilotName) -> list[str]:
+    names = [setting.name for setting in required_settings(site, autopilot)]
+    names += [*RETURN_FAILSAFES[autopilot], RETURN_HEIGHT[autopilot][0]]
+    if autopilot == "ardupilot":
+        names += _GROUND_STATION_PARAMETERS
+    return list(dict.fromkeys(names))
+
+
+def without_other_names(names: list[str], values: Values) -> list[str]:
+    """MAVROS logs a warning at each request for a parameter under a name that it does not have."""
+    if values.keys().isdisjoint(_GROUND_STATION_PARAMETERS):
+        return names
+    return [name for name in names if name in values or name not in _GROUND_STATION_PARAMETERS]
+
+
+def unnoticed_mavros(autopilot: AutopilotName, values: Values, identity: object) -> list[Refusal]:
+    """The loss-of-link failsafe watches only a ground station, which MAVROS by default is not."""
+    if autopilot == "px4":
+        wanted: object = "GCS"
+        name, place = "heartbeat_mav_type", " on its `sys` node"
+    else:
+        known = (values[name] for name in _GROUND_STATION_PARAMETERS if name in values)
+        wanted, name, place = next(known, GROUND_STATION_ID), "system_id", ""
+    if identity == wanted:
+        return []
+    return [
+        Refusal(
+            "mavros_not_ground_station",
+            f"MAVROS's {name} is {identity}, so the autopilot would not notice losing it.",
+            f"Start MAVROS with the parameter {name}: {wanted}{place}.",
+        )
+    ]
+
+
+def fence_warnings(copy: FenceCopy) -> list[Refusal]:
+    if not copy.differences:
+        return []
+    return [
+        Refusal(
+            "fence_approximated",
+            " ".join(("The autopilot cannot hold the site's fence exactly.", *copy.differences)),
+            "The safety node enforces the whole fence; simplify it to have both agree.",
+        )
+    ]
+
+
+def return_warnings(vehicle: Vehicle, fence: Fence, values: Values) -> list[Refusal]:
+    """An autopilot's own way home is a straight line, whatever lies under it."""
+    failsafes = RETURN_FAILSAFES[vehicle.autopilot]
+    returning = [
+        f"{name}={values[name]:g}" for name in failsafes if values.get(name) in failsafes[name]
+    ]
+    name, unit_m = RETURN_HEIGHT[vehicle.autopilot]
+    flaw = returning and _unsafe_return(fence, vehicle.pad, values.get(name, 0) * unit_m)
+    if not flaw:
+        return []
+    return [
+        Refusal(
+            "unsafe_return_line",
+            f"A failsafe ({', '.join(returning)}) flies straight home, and {flaw}.",
+            f"Make that failsafe land or hold, or set {name} above the zone.",
+        )
+    ]
+
+
+@lru_cache(maxsize=256)
+def _unsafe_return(fence: Fence, pad: Vec, return_alt_m: float) -> str:
+    return_alt_m = min(return_alt_m, fence.ceiling_m - _INSET_M)
+    for start in _probes(fence):
+        top = at_height(start, max(start[2], return_alt_m))
+        for a, b in ((start, top), (top, at_height(pad, top[2]))):
+            if not fence.admits(a, b):
+                return f"from {describe(start)} that {fence.explain(a, b)}"
+    return ""
+
+
+def _probes(fence: Fence) -> Iterator[Vec]:
+    """Points just inside every edge: whatever is hidden from the pad is hidden at an edge too."""
+    fractions = [count / _PROBES_PER_EDGE for count in range(_PROBES_PER_EDGE)]
+    for slab in fence.slabs:
+        alt_m = max(slab.low_m, 0.0) + _INSET_M
+        if alt_m >= slab.high_m:
+            continue
+        for ring in shapely.get_rings(shapely.get_parts(slab.allowed.buffer(-_INSET_M))):
+            points = shapely.line_interpolate_point(ring, fractions, normalized=True)
+            for east_m, north_m in shapely.get_coordinates(points).tolist():
+                if max(abs(east_m), abs(north_m)) < 1e6:
+                    yield east_m, north_m, alt_m

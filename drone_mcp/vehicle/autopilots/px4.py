@@ -1,0 +1,23 @@
+"""PX4."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from drone_mcp.airspace.vectors import Vec
+from drone_mcp.vehicle.autopilots.base import Autopilot, Link
+
+
+class Px4(Autopilot):
+    steered_mode = "OFFBOARD"
+    landing_mode = "AUTO.LAND"
+    needs_stream = True
+    # An onboard link streams all of this unasked, but a telemetry radio does so too slowly.
+    requested_messages: ClassVar[Mapping[int, float]] = {
+        32: 20,  # LOCAL_POSITION_NED
+        33: 5,  # GLOBAL_POSITION_INT
+        245: 5,  # EXTENDED_SYS_STATE
+    }
+
+    def lift(self, link: Link, target: Vec, height_m: float) -> Vec | None:
+        # Its take-off command counts from sea level and changes mode; a setpoint does neither.
+        return target
