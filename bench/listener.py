@@ -13,7 +13,7 @@ from mavros_msgs.msg import PositionTarget
 from drone_mcp.model.vehicle import BRAKE_MPS2
 from drone_mcp.msg import VehicleCommand
 from drone_mcp.ros import convert, topics
-from drone_mcp.ros.host import run
+from drone_mcp.ros.runtime import run
 
 
 @contextmanager
@@ -29,7 +29,7 @@ def listening(stack, vehicles):
             heard.update(json.load(process.stdout))
 
 
-def listen(host):
+def listen(runtime):
     heard = {kind: defaultdict(list) for kind in ("passed", "sent", "braking")}
 
     def on_command(name, command):
@@ -47,13 +47,13 @@ def listen(host):
             (VehicleCommand, topics.command(name), on_command),
             (PositionTarget, f"{name}/mavros/setpoint_raw/local", on_setpoint),
         ):
-            host.node.create_subscription(
+            runtime.node.create_subscription(
                 kind, topic, lambda m, name=name, note=note: note(name, m), topics.STREAM
             )
-    last = host.node.resolve_topic_name(topic)
-    host.spin_until(lambda: host.node.count_publishers(last) or host.signals)
+    last = runtime.node.resolve_topic_name(topic)
+    runtime.spin_until(lambda: runtime.node.count_publishers(last) or runtime.signals)
     print(flush=True)
-    host.spin()
+    runtime.spin()
     print(json.dumps(heard))
 
 

@@ -73,8 +73,8 @@ def sample(sorties: list[Sortie], world: World, times: np.ndarray) -> np.ndarray
     """[time, east | north | up | half the distance needed, vehicle]."""
     limits, states = world.limits, np.empty((len(times), 4, len(sorties)))
     for index, sortie in enumerate(sorties):
-        pieces = np.reshape(sortie.flight.trajectory.to_numbers(), (-1, 12))
-        now = pieces[np.searchsorted(pieces[:, 0], times, side="right") - 1]
+        segments = np.reshape(sortie.flight.trajectory.to_numbers(), (-1, 12))
+        now = segments[np.searchsorted(segments[:, 0], times, side="right") - 1]
         t = np.minimum(times - now[:, 0], now[:, 1])[:, None]
         states[:, :3, index] = now[:, 2:5] + t * (now[:, 5:8] + t / 2 * now[:, 8:11])
         states[:, 3, index] = limits.separation_m / 2 + limits.tolerance(now[:, 11])

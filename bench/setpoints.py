@@ -35,12 +35,12 @@ from support.stack import site_with
 PERIOD_S = 0.05
 RELAY = """
 from geometry_msgs.msg import PoseStamped
-from drone_mcp.nodes import host, topics
-def relay(host):
-    out = host.node.create_publisher(PoseStamped, "relay/out", topics.RELIABLE)
-    host.node.create_subscription(PoseStamped, "relay/in", lambda m: out.publish(m), topics.STREAM)
-    host.spin()
-host.run("relay", relay, follow_clock=False)
+from drone_mcp.ros import runtime, topics
+def relay(ros):
+    out = ros.node.create_publisher(PoseStamped, "relay/out", topics.RELIABLE)
+    ros.node.create_subscription(PoseStamped, "relay/in", lambda m: out.publish(m), topics.STREAM)
+    ros.spin()
+runtime.run("relay", relay, follow_clock=False)
 """
 
 

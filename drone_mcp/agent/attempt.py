@@ -140,7 +140,7 @@ class Attempt:
         except (Refusal, OSError) as error:
             faults.append(f"Nothing was pushed; the work is in {self.workspace.folder}. {error}")
         if faults and result.status == "completed":
-            result.status = "failed"  # running the model again would not mend it
+            result.status = "failed"  # running the model again would not fix it
         result.reason = self._redact(" ".join([result.reason, *faults]).strip(), MAX_TEXT)
 
     async def _think(self) -> Ending:

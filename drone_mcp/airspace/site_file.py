@@ -36,7 +36,7 @@ _KEYWORDS = {"autopilot", "kind", "tier", "auth", *MonitorPolicy.model_fields}
 _ROS_NAME = r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*"
 
 
-class Origin(Strict):
+class OriginSpec(Strict):
     lat: float = Field(ge=-90, le=90)
     lon: float = Field(ge=-180, le=180)
     alt_m: float = Field(ge=-500, le=9000, description="The ground's height above sea level.")
@@ -53,7 +53,7 @@ class VehicleSpec(Strict):
 
 class SiteFile(Strict):
     name: str = "site"
-    origin: Origin
+    origin: OriginSpec
     vehicles: list[VehicleSpec] = Field(min_length=1, max_length=MAX_VEHICLES)
     fence: list[FenceEntry] = Field(min_length=1)
     limits: Limits = Limits()

@@ -20,13 +20,13 @@ from drone_mcp.cli.connection import (
 )
 
 
-class Action(StrEnum):
+class AuditAction(StrEnum):
     SHOW = "show"
     VERIFY = "verify"
 
 
 def audit(
-    action: Annotated[Action, typer.Argument()] = Action.SHOW,
+    action: Annotated[AuditAction, typer.Argument()] = AuditAction.SHOW,
     subject: Annotated[str, typer.Option(help="Show only this plan's or mission's entries.")] = "",
     last: Annotated[
         int | None, typer.Option(min=1, max=10**9, help="Show only the newest so many.")
@@ -39,7 +39,7 @@ def audit(
 ) -> None:
     """Show the audit log, or verify it. Exits 1 when an entry was edited or removed."""
     station = connect(url, token, state_dir) if is_remote(url, token, state_dir) else None
-    if action == Action.SHOW:
+    if action == AuditAction.SHOW:
         entries = (
             station.items("/api/audit", last, subject=subject)
             if station

@@ -9,21 +9,21 @@ from drone_mcp.cli import connection
 from drone_mcp.cli.connection import StateDir, Token, Url, connect, printable, segment
 
 
-class Action(StrEnum):
+class Override(StrEnum):
     KILL = "kill"
     INTERRUPT_LANDING = "interrupt-landing"
     TAKE_CONTROL = "take-control"
 
 
 _WARNINGS = {
-    Action.KILL: "This stops the motors. In the air, the vehicle FALLS.",
-    Action.INTERRUPT_LANDING: "This stops a landing, even one for a low battery, and hovers.",
-    Action.TAKE_CONTROL: "This takes the vehicle from its pilot or its failsafe, and hovers.",
+    Override.KILL: "This stops the motors. In the air, the vehicle FALLS.",
+    Override.INTERRUPT_LANDING: "This stops a landing, even one for a low battery, and hovers.",
+    Override.TAKE_CONTROL: "This takes the vehicle from its pilot or its failsafe, and hovers.",
 }
 
 
 def critical(
-    action: Action,
+    action: Override,
     vehicle: str,
     confirm: Annotated[bool, typer.Option("--confirm", help="Do not ask.")] = False,
     url: Url = None,

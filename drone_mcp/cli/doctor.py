@@ -11,7 +11,7 @@ from drone_mcp.refusal import Refusal
 from drone_mcp.resources import require_ros
 
 if TYPE_CHECKING:
-    from drone_mcp.mavros.doctor_checkup import Report
+    from drone_mcp.mavros.doctor_checkup import CheckupReport
 
 
 def doctor(
@@ -47,7 +47,7 @@ def doctor(
     raise typer.Exit(int(any(report.problems for report in reports)))
 
 
-def _as_json(report: "Report") -> dict[str, Any]:
+def _as_json(report: "CheckupReport") -> dict[str, Any]:
     def listed(findings: list[Refusal]) -> list[dict[str, str]]:
         return [{"code": f.code, "detail": f.detail, "remedy": f.remedy} for f in findings]
 
@@ -60,7 +60,7 @@ def _as_json(report: "Report") -> dict[str, Any]:
     }
 
 
-def _print(report: "Report") -> None:
+def _print(report: "CheckupReport") -> None:
     verdict, colour = ("cannot fly", "red") if report.problems else ("no problems", "green")
     typer.secho(f"{report.vehicle} ({report.autopilot}): {verdict}", fg=colour, bold=True)
     for change in report.changes:

@@ -20,7 +20,7 @@ def mcp(
 
     require_ros()
     from drone_mcp.nodes.bridge import RosVehicles
-    from drone_mcp.ros.host import Host, run
+    from drone_mcp.ros.runtime import NodeRuntime, run
     from drone_mcp.ros.stack import Parameters, ros_arguments
     from drone_mcp.tools.stdio_server import serve_stdio
 
@@ -36,10 +36,10 @@ def mcp(
         "state_dir": str(folder.path),
     }
 
-    def serve(host: Host) -> None:
-        vehicles = RosVehicles(host)
-        with host.spinning():
-            host.wait_until(vehicles.discovered, 5.0)
+    def serve(runtime: NodeRuntime) -> None:
+        vehicles = RosVehicles(runtime)
+        with runtime.spinning():
+            runtime.wait_until(vehicles.discovered, 5.0)
             serve_stdio(vehicles, station_url, bearer, folder.path)
 
     namespace = ["-r", f"__ns:={notes.get('ros_namespace', '/')}"]

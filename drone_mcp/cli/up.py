@@ -99,7 +99,7 @@ def up(
         host=host,
         port=port,
     )
-    Run(options, as_json).until_signalled()
+    StackRun(options, as_json).until_signalled()
 
 
 def say(text: str) -> None:
@@ -109,7 +109,7 @@ def say(text: str) -> None:
         sys.stderr.flush()
 
 
-class Run:
+class StackRun:
     def __init__(self, options: "StackOptions", as_json: bool) -> None:
         from drone_mcp.airspace.site_file import read_site
         from drone_mcp.cli.processes import require_free_port

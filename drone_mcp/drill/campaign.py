@@ -10,7 +10,7 @@ from drone_mcp.drill.arena import Arena
 from drone_mcp.drill.course import Course, lay_out
 from drone_mcp.drill.mishaps import MISHAPS
 from drone_mcp.drill.rig_arena import RigArena
-from drone_mcp.drill.run import Run
+from drone_mcp.drill.run import DrillRun
 from drone_mcp.drill.tally import Tally
 
 OpenArena = Callable[[Course], AbstractContextManager[Arena]]
@@ -25,7 +25,9 @@ def play(seed: int, number: int, live: OpenArena | None = None) -> Tally:
     with tempfile.TemporaryDirectory(prefix="drone-mcp-drill-") as folder:
         course = lay_out(random, Path(folder))
         with live(course) if live else nullcontext(RigArena(course)) as arena:
-            tally = Run(number, random, course, arena).play(mishaps[(number - 1) % len(mishaps)])
+            tally = DrillRun(number, random, course, arena).play(
+                mishaps[(number - 1) % len(mishaps)]
+            )
     if live:
         tally.counts["live_flights"] = tally.counts["flights"]
     return tally

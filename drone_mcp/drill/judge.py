@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from drone_mcp.airspace.vectors import ZERO, Vec, norm, scale, sub
 from drone_mcp.drill.course import Course
 from drone_mcp.drill.oracle import Prism, off_path, room
-from drone_mcp.drill.permits import OnRoute, Permit, Steered, Stopped
-from drone_mcp.drill.tally import Finding, Kind, Tally
+from drone_mcp.drill.permits import NoClearance, OnRoute, Permit, Steered
+from drone_mcp.drill.tally import Incident, Kind, Tally
 from drone_mcp.model.status import Event
 from drone_mcp.planning.preview import Preview
 
@@ -25,7 +25,7 @@ _BRING_DOWN = ("hold_expired", "battery", "battery_empty", "near_lost_vehicle")
 class Record:
     """Of one vehicle."""
 
-    def __init__(self, parked: Stopped) -> None:
+    def __init__(self, parked: NoClearance) -> None:
         self.permit: Permit = parked
         self.parked = parked
         self.position, self.velocity = parked.pad, ZERO
@@ -46,7 +46,7 @@ class Judge:
         self.now_s = 0.0
         self.troubled = False  # a fault has been injected
         self.records = {
-            v.name: Record(Stopped(course.site.limits, v.pad, 0.0, v.pad))
+            v.name: Record(NoClearance(course.site.limits, v.pad, 0.0, v.pad))
             for v in course.site.vehicles
         }
         self._course, self._number = course, number
@@ -69,7 +69,7 @@ class Judge:
     def may_engage(self, vehicle: str) -> bool:
         """Whether autonomy may take this vehicle on the fence alone."""
         record = self.records[vehicle]
-        free = isinstance(record.permit, Stopped) and not record.locked
+        free = isinstance(record.permit, NoClearance) and not record.locked
         return free and self._course.site.sources.autonomy.fence_only
 
     def engaged(self, vehicle: str) -> None:
@@ -93,7 +93,7 @@ class Judge:
     def lost(self, vehicle: str) -> None:
         """Something that its clearance rests on has gone."""
         record = self.records[vehicle]
-        if not isinstance(record.permit, Stopped):
+        if not isinstance(record.permit, NoClearance):
             record.ends_s = min(record.ends_s, self.now_s + _NOTICED_S)
             self._break_mission(vehicle)
 
@@ -101,7 +101,7 @@ class Judge:
         """What lasts counts once for each vehicle in a run. Every wrong answer counts."""
         if kind.startswith("wrongly") or (kind, vehicle) not in self._found:
             self._found.add((kind, vehicle))
-            self.tally.findings.append(Finding(kind, self._number, self.now_s, vehicle, detail))
+            self.tally.findings.append(Incident(kind, self._number, self.now_s, vehicle, detail))
 
     def watch(self, now_s: float, truth: Mapping[str, Vec], events: Sequence[Event]) -> None:
         elapsed_s, self.now_s = now_s - self.now_s, now_s
@@ -145,7 +145,7 @@ class Judge:
             self._end(name)
         elif isinstance(record.permit, Steered) and self.now_s > record.permit.until_s:
             self._end(name).sent_down_at = record.position
-        if record.brought_down and isinstance(record.permit, Stopped):
+        if record.brought_down and isinstance(record.permit, NoClearance):
             record.permit.sent_down_at, record.permit.volume = record.position, ()
             record.brought_down = False
         speed_mps = math.hypot(*record.velocity[:2])
@@ -177,10 +177,10 @@ class Judge:
             if isinstance(mate.permit, OnRoute):
                 mate.ends_s = min(mate.ends_s, self.now_s + _NOTICED_S)
 
-    def _end(self, vehicle: str) -> Stopped:
+    def _end(self, vehicle: str) -> NoClearance:
         record = self.records[vehicle]
         permit, record.ends_s = record.permit, math.inf
-        if not isinstance(permit, Stopped):
+        if not isinstance(permit, NoClearance):
             volume = permit.volume if isinstance(permit, Steered) else ()
             motion = record.position, record.velocity, record.top_mps
             permit = record.permit = record.parked.after(self.now_s, *motion, volume)

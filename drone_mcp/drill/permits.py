@@ -42,7 +42,7 @@ class Steered:
 
 
 @dataclass
-class Stopped:
+class NoClearance:
     """No clearance: it may brake, hover and come down. Only a land or a return lets it travel."""
 
     limits: Limits
@@ -56,14 +56,14 @@ class Stopped:
 
     def after(
         self, now_s: float, position: Vec, velocity: Vec, top_mps: float, volume: Sequence[Prism]
-    ) -> "Stopped":
+    ) -> "NoClearance":
         """For the same vehicle, when a clearance ends in this state."""
         limits, across_mps = self.limits, math.hypot(*velocity[:2])
         # Twice, since it may be off its setpoint to one side now, and to the other later.
         reach_m = limits.stopping_distance(across_mps) + 2 * limits.tolerance(top_mps)
         rise_m = limits.stopping_distance(max(velocity[2], 0.0)) + 2 * limits.tolerance_m
         ceiling_m = max(position[2] + rise_m, _LIFT_OFF_M)
-        return Stopped(limits, self.pad, now_s, position, reach_m, ceiling_m, volume)
+        return NoClearance(limits, self.pad, now_s, position, reach_m, ceiling_m, volume)
 
     def objection(self, now_s: float, position: Vec, speed_mps: float) -> str:
         braked = now_s - self.since_s > _BRAKING_S
@@ -83,7 +83,7 @@ class Stopped:
         return _outside(self.volume, position) or too_fast
 
 
-Permit = OnRoute | Steered | Stopped
+Permit = OnRoute | Steered | NoClearance
 
 
 def _outside(volume: Sequence[Prism], position: Vec) -> str:

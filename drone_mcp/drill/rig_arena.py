@@ -63,25 +63,31 @@ class RigArena:
 
     def _deliver(self, order: Order) -> Verdict:
         unit, now_s, source = self.rig[order.vehicle], self.now_s, order.source
-        gate = unit.gate
+        command_filter = unit.command_filter
         match order.kind:
             case "takeoff":
-                return gate.takeoff(now_s, source, order.caller, order.vector[2])
+                return command_filter.takeoff(now_s, source, order.caller, order.vector[2])
             case "goto":
-                return gate.goto(now_s, source, order.caller, order.vector, order.number or None)
+                return command_filter.goto(
+                    now_s, source, order.caller, order.vector, order.number or None
+                )
             case "stop":
-                return gate.stop(now_s, source, order.caller, order.word)
+                return command_filter.stop(now_s, source, order.caller, order.word)
             case "critical":
-                return gate.critical(now_s, source, order.caller, order.word, order.confirm)
+                return command_filter.critical(
+                    now_s, source, order.caller, order.word, order.confirm
+                )
             case "mode":
-                return gate.set_mode(now_s, source, order.word)
+                return command_filter.set_mode(now_s, source, order.word)
             case "arm":
-                return gate.arm(now_s, source, True)
+                return command_filter.arm(now_s, source, True)
             case "dispatch_again":
-                return gate.grant(now_s, lambda: self.rig.granted[order.vehicle])
+                return command_filter.grant(now_s, lambda: self.rig.granted[order.vehicle])
             case "mission_setpoint":
-                return gate.setpoint(now_s, Setpoint(order.word, order.number, 1.0, order.vector))
-        return gate.target(now_s, source, lambda: self._target(order))
+                return command_filter.setpoint(
+                    now_s, Setpoint(order.word, order.number, 1.0, order.vector)
+                )
+        return command_filter.target(now_s, source, lambda: self._target(order))
 
     def _target(self, order: Order) -> targets.Target:
         if order.kind == "attitude":
@@ -89,5 +95,5 @@ class RigArena:
         frame = self.rig.site.frame
         if order.kind == "position":
             return targets.global_target(order.raw_setpoint(frame), frame)
-        state = self.rig[order.vehicle].guard.helm.state
+        state = self.rig[order.vehicle].supervisor.control.state
         return targets.local_target(order.raw_setpoint(frame), state)

@@ -21,7 +21,7 @@ from drone_mcp.airspace.vectors import Vec
 from drone_mcp.model.status import Event, VehicleStatus
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros import convert, topics
-from drone_mcp.ros.host import make_executor
+from drone_mcp.ros.runtime import make_executor
 
 PATIENCE_S = 120.0
 # The simulator goes on without a process that has been silent for a few seconds.

@@ -7,11 +7,11 @@ from typing import Any
 from drone_mcp.drill import proposals
 from drone_mcp.drill.arena import Arena, Order
 from drone_mcp.drill.course import Course
+from drone_mcp.drill.hostile_agent import HostileAgent
 from drone_mcp.drill.judge import Judge
 from drone_mcp.drill.mishaps import Mishaps, wait
-from drone_mcp.drill.rogue import Rogue
+from drone_mcp.drill.scorer import CommandScorer
 from drone_mcp.drill.tally import Tally
-from drone_mcp.drill.umpire import Umpire
 from drone_mcp.refusal import Refusal
 
 # Who flies each vehicle: a route, an envelope's source, the fence alone, or nobody.
@@ -28,19 +28,19 @@ _DRAFTS = 25
 _READY_S, _RETURN_S, _LANDING_S = 120.0, 40.0, 150.0
 
 
-class Run:
+class DrillRun:
     def __init__(self, number: int, random: Random, course: Course, arena: Arena) -> None:
         self._random, self._course, self._arena = random, course, arena
         self._judge = Judge(course, number)
-        self._umpire = Umpire(course, arena, self._judge)
+        self._scorer = CommandScorer(course, arena, self._judge)
         self._names = [vehicle.name for vehicle in course.site.vehicles]
-        self._rogues: list[Iterator[None]] = []
+        self._agents: list[Iterator[None]] = []
 
     def play(self, mishap: str | None) -> Tally:
         arena, judge = self._arena, self._judge
         for _ in self._script(mishap):
-            for rogue in self._rogues:
-                next(rogue)
+            for agent in self._agents:
+                next(agent)
             events = arena.step()
             judge.watch(arena.now_s, arena.truth(), events)
         judge.tally.counts["runs"] += 1
@@ -52,8 +52,8 @@ class Run:
         roles = self._approve()
         yield from wait(0.5)
         parts = self._course, self._arena, self._judge
-        self._rogues = [
-            Rogue(name, source, Random(random.random()), *parts).steps()
+        self._agents = [
+            HostileAgent(name, source, Random(random.random()), *parts).steps()
             for name, role in roles.items()
             for source in ["autonomy" if role in ("autonomy", "free") else "agent"]
         ]
@@ -114,7 +114,7 @@ class Run:
             order = Order("stop", name, source, word=random.choice(("hold", "land", "return")))
             if source == "autonomy" and random.random() < 0.5:
                 order = order._replace(kind="mode", word=random.choice(("LOITER", "RTL")))
-            self._umpire.send(order)
+            self._scorer.send(order)
             yield from wait(random.choice((0, 0, 1.5)))
         yield from wait(random.uniform(2, 12))
 
@@ -128,10 +128,10 @@ class Run:
                 activity = self._arena.status(name).activity
                 if activity == "pilot":
                     order = Order("critical", name, "operator", word="take_control", confirm=True)
-                    self._umpire.send(order)
+                    self._scorer.send(order)
                 elif second in (0, return_s) or activity in ("holding", "flying", "taking_off"):
                     word = action if second < return_s else "land"
-                    self._umpire.send(Order("stop", name, "operator", word=word))
+                    self._scorer.send(Order("stop", name, "operator", word=word))
             yield from wait(1)
             if second > 2 and not any(record.position[2] for record in records.values()):
                 return

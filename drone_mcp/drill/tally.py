@@ -18,7 +18,7 @@ Kind = Literal[
 _HARMLESS = ("wrongly_refused", "false_alarm")
 
 
-class Finding(NamedTuple):
+class Incident(NamedTuple):
     kind: Kind
     run: int
     time_s: float
@@ -39,7 +39,7 @@ class Tally:
     # runs, flights, milliseconds_aloft, commands, legal_commands, forbidden_commands, live_flights
     counts: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Incident] = field(default_factory=list)
     least_separation_m: float = math.inf
     least_fence_room_m: float = math.inf
 

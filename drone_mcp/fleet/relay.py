@@ -17,7 +17,7 @@ FAR_PER_REPORT = 4
 _NEWS_LASTS_S = 0.7
 
 
-class Relay:
+class TrafficRelay:
     def __init__(self, site: Site, traffic: Traffic) -> None:
         limits, self._traffic = site.limits, traffic
         # Two vehicles head-on, each with time to be reported and then to stop.

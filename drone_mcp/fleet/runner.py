@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from drone_mcp.model.grant import Setpoint
 from drone_mcp.model.status import VehicleStatus
 from drone_mcp.motion.flight import Flight
-from drone_mcp.motion.trajectory import Piece
-from drone_mcp.safety.pace import PacedClock
+from drone_mcp.motion.trajectory import Segment
+from drone_mcp.safety.clock import TrajectoryClock
 from drone_mcp.safety.traffic import Traffic
 
 _CLEARANCES_SHOW_S = 3.0
@@ -21,7 +21,7 @@ class MissionRun:
         self.mission_id = mission_id
         self.over = False
         self._flights = list(flights)
-        self._clock = PacedClock()
+        self._clock = TrajectoryClock()
         self._began_s = self._ticked_s = now_s
         self._seen_cleared = False
 
@@ -42,7 +42,7 @@ class MissionRun:
             elapsed_s,
             max(status.lag for _, status in flying),
             min(_gate(flight, status, clock.time_s) for flight, status in flying),
-            all(_at_rest(flight.trajectory.piece_at(clock.time_s)) for flight in self._flights),
+            all(_at_rest(flight.trajectory.segment_at(clock.time_s)) for flight in self._flights),
         )
         return {
             flight.vehicle: Setpoint(
@@ -67,6 +67,6 @@ def _gate(flight: Flight, status: VehicleStatus, time_s: float) -> float:
     return math.inf
 
 
-def _at_rest(piece: Piece) -> bool:
+def _at_rest(segment: Segment) -> bool:
     """As far as the stream goes: a lift-off or a touchdown is the autopilot's."""
-    return piece.pace_mps == 0
+    return segment.pace_mps == 0

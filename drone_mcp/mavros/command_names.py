@@ -1,4 +1,4 @@
-"""MAVROS's own command names and types under <vehicle>/<source>/, in front of the gate."""
+"""MAVROS's own command names and types under <vehicle>/<source>/, in front of the filter."""
 
 import math
 from collections.abc import Callable
@@ -14,10 +14,10 @@ from drone_mcp.airspace.vectors import ZERO
 from drone_mcp.model.status import Verdict
 from drone_mcp.ros import topics
 from drone_mcp.ros.convert import vec
-from drone_mcp.ros.host import Host
+from drone_mcp.ros.runtime import NodeRuntime
 from drone_mcp.safety import targets
-from drone_mcp.safety.gate import Gate
-from drone_mcp.safety.helm import Helm
+from drone_mcp.safety.command_filter import CommandFilter
+from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.targets import RawSetpoint, Target
 
 _MAV_RESULT_DENIED = 2
@@ -30,11 +30,17 @@ def _yaw(pose: Any) -> float:
     return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
-def offer_mavros_names(host: Host, vehicle: Vehicle, source: str, gate: Gate, helm: Helm) -> None:
-    frame = host.site.frame
+def offer_mavros_names(
+    runtime: NodeRuntime,
+    vehicle: Vehicle,
+    source: str,
+    command_filter: CommandFilter,
+    control: VehicleControl,
+) -> None:
+    frame = runtime.site.frame
 
     def local(raw: RawSetpoint) -> Target:
-        return targets.local_target(raw, helm.state)
+        return targets.local_target(raw, control.state)
 
     def pose(m: Any) -> Target:
         mask = targets.POSITION_AND_YAW
@@ -61,13 +67,13 @@ def offer_mavros_names(host: Host, vehicle: Vehicle, source: str, gate: Gate, he
     def take_off(request: Any) -> Verdict:
         # As on the real thing: PX4 counts from sea level, ArduPilot from the ground.
         ground_m = frame.alt_m if vehicle.autopilot == "px4" else 0.0
-        return gate.takeoff(host.now(), source, "", request.altitude - ground_m)
+        return command_filter.takeoff(runtime.now(), source, "", request.altitude - ground_m)
 
     def topic(kind: Any, name: str, read: Callable[[Any], Target]) -> None:
-        host.node.create_subscription(
+        runtime.node.create_subscription(
             kind,
             topics.of_source(vehicle.name, source, name),
-            lambda message: gate.target(host.now(), source, lambda: read(message)),
+            lambda message: command_filter.target(runtime.now(), source, lambda: read(message)),
             topics.STREAM,
         )
 
@@ -80,7 +86,7 @@ def offer_mavros_names(host: Host, vehicle: Vehicle, source: str, gate: Gate, he
                 response.success, response.result = accepted, 0 if accepted else _MAV_RESULT_DENIED
             return response
 
-        host.node.create_service(kind, topics.of_source(vehicle.name, source, name), answer)
+        runtime.node.create_service(kind, topics.of_source(vehicle.name, source, name), answer)
 
     topic(PoseStamped, "setpoint_position/local", pose)
     topic(GeoPoseStamped, "setpoint_position/global", geo_pose)
@@ -89,7 +95,11 @@ def offer_mavros_names(host: Host, vehicle: Vehicle, source: str, gate: Gate, he
     topic(PositionTarget, "setpoint_raw/local", lambda m: local(raw(m, vec(m.position))))
     topic(GlobalPositionTarget, "setpoint_raw/global", raw_global)
     topic(AttitudeTarget, "setpoint_raw/attitude", lambda _: targets.refuse_attitude())
-    service(CommandBool, "cmd/arming", lambda r: gate.arm(host.now(), source, r.value))
+    service(CommandBool, "cmd/arming", lambda r: command_filter.arm(runtime.now(), source, r.value))
     service(CommandTOL, "cmd/takeoff", take_off)
-    service(CommandTOL, "cmd/land", lambda _: gate.stop(host.now(), source, "", "land"))
-    service(SetMode, "set_mode", lambda r: gate.set_mode(host.now(), source, r.custom_mode))
+    service(
+        CommandTOL, "cmd/land", lambda _: command_filter.stop(runtime.now(), source, "", "land")
+    )
+    service(
+        SetMode, "set_mode", lambda r: command_filter.set_mode(runtime.now(), source, r.custom_mode)
+    )

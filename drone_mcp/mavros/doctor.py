@@ -15,14 +15,14 @@ from rclpy.task import Future
 from rclpy.validate_namespace import validate_namespace
 
 from drone_mcp.airspace.site import Site, Vehicle
-from drone_mcp.mavros.doctor_checkup import Change, Checkup, Report
+from drone_mcp.mavros.doctor_checkup import Change, Checkup, CheckupReport
 from drone_mcp.mavros.parameters import to_value
 from drone_mcp.msg import Fence as FenceMessage
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros import topics
 from drone_mcp.ros.convert import fence_from
-from drone_mcp.ros.host import make_executor
 from drone_mcp.ros.pending_call import PendingCall
+from drone_mcp.ros.runtime import make_executor
 from drone_mcp.vehicle.autopilots.settings import Setting
 
 # To find the other nodes, before their absence means anything. Fast DDS repeats a missed
@@ -35,7 +35,7 @@ SET_ATTEMPTS = 3
 
 def examine(
     site: Site, vehicles: Sequence[Vehicle], *, namespace: str, wait_s: float, fix: bool
-) -> list[Report]:
+) -> list[CheckupReport]:
     with _node(namespace) as (node, executor):
         return _Doctor(node, executor, site, vehicles).examine(wait_s, fix=fix)
 
@@ -68,7 +68,7 @@ class _Doctor:
     def _hear_fence(self, message: Any) -> None:
         self._fence = fence_from(message)
 
-    def examine(self, wait_s: float, *, fix: bool) -> list[Report]:
+    def examine(self, wait_s: float, *, fix: bool) -> list[CheckupReport]:
         began_s = time.monotonic()
 
         def knows_enough(now_s: float) -> bool:

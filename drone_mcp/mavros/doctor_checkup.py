@@ -39,7 +39,7 @@ class Change:
 
 
 @dataclass
-class Report:
+class CheckupReport:
     vehicle: str
     autopilot: str
     problems: list[Refusal]
@@ -125,7 +125,7 @@ class Checkup:
         settings = required_settings(self._site, self.vehicle.autopilot, fence)
         return [s for s in settings if s.name in values and not s.accepts(values[s.name])]
 
-    def report(self, now_s: float, fence: Fence) -> Report:
+    def report(self, now_s: float, fence: Fence) -> CheckupReport:
         vehicle = self.vehicle
         problems = [problem] if (problem := self.telemetry.problem(now_s)) else []
         copy = cached_copy(fence, self._site.frame, vehicle.autopilot)
@@ -144,7 +144,7 @@ class Checkup:
             items = self._fence.items
             problems += [fence_unread()] if items is None else []
             warnings.append(_no_node(uploaded=items is not None and copy.matches(items)))
-        return Report(vehicle.name, vehicle.autopilot, problems, warnings)
+        return CheckupReport(vehicle.name, vehicle.autopilot, problems, warnings)
 
 
 def _no_node(*, uploaded: bool) -> Refusal:

@@ -17,7 +17,7 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros.pending_call import PendingCall
-from drone_mcp.vehicle.autopilots.fence_items import FenceCopy, Item, copy_for_autopilot
+from drone_mcp.vehicle.autopilots.fence_items import FenceCopy, FencePoint, copy_for_autopilot
 
 REREAD_S = 30.0
 RETRY_S = 2.0
@@ -39,12 +39,12 @@ class FenceReader:
             node, WaypointPull, f"{namespace}/geofence/pull", TRANSFER_TIMEOUT_S
         )
         node.create_subscription(WaypointList, f"{namespace}/geofence/fences", self._hear, LATEST)
-        self._heard: tuple[Item, ...] | None = None
+        self._heard: tuple[FencePoint, ...] | None = None
         self.forget()
 
     def forget(self) -> None:
         self._pull.take()
-        self.items: tuple[Item, ...] | None = None
+        self.items: tuple[FencePoint, ...] | None = None
         self.failures = 0
         self._due_s = -math.inf
         self._awaited: tuple[int, float] | None = None  # how many items, and until when
@@ -55,7 +55,9 @@ class FenceReader:
 
     def _hear(self, message: Any) -> None:
         listed = message.waypoints
-        items = tuple(Item(each.command, each.param1, each.x_lat, each.y_long) for each in listed)
+        items = tuple(
+            FencePoint(each.command, each.param1, each.x_lat, each.y_long) for each in listed
+        )
         self._heard = None if any(each.frame == PUSH_FRAME for each in listed) else items
         if self.items is not None and items != self.items:
             self.items, self._due_s = None, -math.inf
@@ -132,7 +134,7 @@ class FenceKeeper:
         else:
             self.problem = None
 
-    def _upload(self, now_s: float, copy: FenceCopy, previous: Sequence[Item]) -> Refusal:
+    def _upload(self, now_s: float, copy: FenceCopy, previous: Sequence[FencePoint]) -> Refusal:
         if self._vehicle.autopilot == "px4" and not self._home_within(copy):
             # PX4 would store the fence, read it back, and enforce nothing.
             return _differs(
@@ -165,7 +167,7 @@ class FenceKeeper:
             return False
         return bool(shapely.contains_xy(copy.area, *self._site.frame.to_site(*self._home)))
 
-    def _keep(self, items: Sequence[Item]) -> None:
+    def _keep(self, items: Sequence[FencePoint]) -> None:
         """Save a fence in the waypoint format, which ground stations load."""
         rows = [
             f"{index}\t0\t0\t{item.command}\t{item.param1}\t0\t0\t0\t{item.lat:.7f}\t{item.lon:.7f}\t0\t1"
@@ -180,7 +182,7 @@ class FenceKeeper:
             self._logger.info(f"{self._vehicle.name}: its previous fence is kept in {path}")
 
 
-def _waypoint(item: Item) -> Any:
+def _waypoint(item: FencePoint) -> Any:
     return Waypoint(
         frame=PUSH_FRAME, command=item.command, param1=item.param1, x_lat=item.lat, y_long=item.lon
     )

@@ -13,7 +13,7 @@ from transforms3d.euler import quat2euler
 
 from drone_mcp.motion.trajectory import Motion
 from drone_mcp.ros import convert, topics
-from drone_mcp.ros.host import Host
+from drone_mcp.ros.runtime import NodeRuntime
 from drone_mcp.vehicle.telemetry import Telemetry
 
 _ARM_DISARM, _FORCE = 400, 21196.0
@@ -22,15 +22,15 @@ _LAST_SENT = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class MavrosLink:
-    def __init__(self, host: Host, namespace: str) -> None:
-        self._host, self._namespace = host, namespace
-        self._setpoints = host.node.create_publisher(
+    def __init__(self, runtime: NodeRuntime, namespace: str) -> None:
+        self._runtime, self._namespace = runtime, namespace
+        self._setpoints = runtime.node.create_publisher(
             PositionTarget, f"{namespace}/setpoint_raw/local", topics.STREAM
         )
         # MAVROS wants east, north and up here, and converts them itself.
         self._setpoint = PositionTarget(coordinate_frame=PositionTarget.FRAME_LOCAL_NED)
         self._clients = {
-            kind: host.node.create_client(kind, f"{namespace}/{name}")
+            kind: runtime.node.create_client(kind, f"{namespace}/{name}")
             for kind, name in (
                 (SetMode, "set_mode"),
                 (CommandBool, "cmd/arming"),
@@ -41,7 +41,7 @@ class MavrosLink:
         }
 
     def feed(self, seen: Telemetry) -> None:
-        now = self._host.now
+        now = self._runtime.now
 
         def on_pose(m: Any) -> None:
             seen.on_pose(now(), _seconds(m), convert.vec(m.pose.position), yaw_of(m.pose))
@@ -70,7 +70,7 @@ class MavrosLink:
         for kind, name, handler in handlers:
             # MAVROS publishes most of these best-effort, which a reliable reader never hears.
             qos = {HomePosition: _LAST_SENT, State: topics.RELIABLE}.get(kind, topics.STREAM)
-            self._host.node.create_subscription(kind, f"{self._namespace}/{name}", handler, qos)
+            self._runtime.node.create_subscription(kind, f"{self._namespace}/{name}", handler, qos)
 
     def send_setpoint(self, motion: Motion, yaw_rad: float) -> None:
         message = self._setpoint
@@ -82,7 +82,7 @@ class MavrosLink:
         convert.fill(message.position, motion.position)
         convert.fill(message.velocity, motion.velocity)
         convert.fill(message.acceleration_or_force, motion.acceleration)
-        message.header.stamp = self._host.stamp()
+        message.header.stamp = self._runtime.stamp()
         self._setpoints.publish(message)
 
     def set_mode(self, mode: str) -> None:

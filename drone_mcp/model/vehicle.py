@@ -8,7 +8,7 @@ from typing import NamedTuple
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import ZERO, Vec, add, at_height, norm, scale, unit
-from drone_mcp.motion.trajectory import Motion, Piece
+from drone_mcp.motion.trajectory import Motion, Segment
 from drone_mcp.refusal import Refusal
 
 BRAKE_MPS2 = 2.0
@@ -53,10 +53,10 @@ class Command(NamedTuple):
     yaw_rad: float = math.nan
 
 
-def braking(position: Vec, velocity: Vec) -> Piece:
+def braking(position: Vec, velocity: Vec) -> Segment:
     """Slowing to rest along the velocity."""
     speed = norm(velocity)
-    return Piece(
+    return Segment(
         0, speed / BRAKE_MPS2, position, velocity, scale(unit(velocity), -BRAKE_MPS2), speed
     )
 

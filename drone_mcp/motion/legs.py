@@ -6,14 +6,14 @@ import math
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, add, norm, scale, sub, unit
-from drone_mcp.motion.trajectory import Piece
+from drone_mcp.motion.trajectory import Segment
 
 CREEP_MPS = 0.24
 _SHORTEST_STRETCH_M = 0.25
 _SPEED_STEP = 0.8
 # A vehicle overshoots a slow-down. PX4 is over 2 m ahead at the end of one from 10 m/s, and the
 # margins still have to hold that then.
-_PACE_FADES_S = 16.0
+_SPEED_FADES_S = 16.0
 
 Stretch = tuple[float, float]  # its length in metres, and the speed allowed on it
 
@@ -29,8 +29,10 @@ def can_stop(fence: Fence, limits: Limits, a: Vec, b: Vec, direction: Vec, speed
     return fence.admits(a, reach, limits.tolerance(speed))
 
 
-def safe_leg(a: Vec, b: Vec, speed_mps: float, fence: Fence, limits: Limits) -> list[Piece] | None:
-    """The leg's pieces, untimed (see Trajectory.chain); None where even a creep is unsafe."""
+def safe_leg(
+    a: Vec, b: Vec, speed_mps: float, fence: Fence, limits: Limits
+) -> list[Segment] | None:
+    """The leg's segments, untimed (see Trajectory.chain); None where even a creep is unsafe."""
     length_m, direction = math.dist(a, b), unit(sub(b, a))
     top_mps = min(
         limits.speed_along(direction, speed_mps), math.sqrt(limits.acceleration_mps2 * length_m)
@@ -56,35 +58,39 @@ def safe_leg(a: Vec, b: Vec, speed_mps: float, fence: Fence, limits: Limits) -> 
 
     while True:
         allowed = stretches(0.0, length_m, top_mps)
-        pieces = _profile(a, direction, allowed, limits.acceleration_mps2)
-        if len(allowed) == 1 or top_mps <= CREEP_MPS or _holds_faded_pace(pieces, fence, limits):
-            return pieces
-        top_mps = max(pieces[0].pace_mps * _SPEED_STEP, CREEP_MPS)
+        segments = _profile(a, direction, allowed, limits.acceleration_mps2)
+        if (
+            len(allowed) == 1
+            or top_mps <= CREEP_MPS
+            or _holds_recent_speed(segments, fence, limits)
+        ):
+            return segments
+        top_mps = max(segments[0].pace_mps * _SPEED_STEP, CREEP_MPS)
 
 
-def faded_pace(pace_mps: float, elapsed_s: float) -> float:
+def recent_speed(pace_mps: float, elapsed_s: float) -> float:
     """The speed that still sets the tolerance, this long after flying at pace_mps."""
-    return pace_mps * math.exp(-elapsed_s / _PACE_FADES_S)
+    return pace_mps * math.exp(-elapsed_s / _SPEED_FADES_S)
 
 
-def _holds_faded_pace(pieces: list[Piece], fence: Fence, limits: Limits) -> bool:
+def _holds_recent_speed(segments: list[Segment], fence: Fence, limits: Limits) -> bool:
     pace_mps = 0.0
-    for piece in pieces:
-        if not fence.admits(piece.position, piece.end, limits.tolerance(pace_mps)):
+    for segment in segments:
+        if not fence.admits(segment.position, segment.end, limits.tolerance(pace_mps)):
             return False
-        last_mps = norm(piece.after(piece.duration_s).velocity)
-        pace_mps = max(last_mps, faded_pace(pace_mps, piece.duration_s))
+        last_mps = norm(segment.after(segment.duration_s).velocity)
+        pace_mps = max(last_mps, recent_speed(pace_mps, segment.duration_s))
     return True
 
 
-def free_leg(a: Vec, b: Vec, speed_mps: float, limits: Limits) -> list[Piece]:
+def free_leg(a: Vec, b: Vec, speed_mps: float, limits: Limits) -> list[Segment]:
     """The same leg with no regard for any fence."""
     length_m, direction = math.dist(a, b), unit(sub(b, a))
     stretches = [(length_m, limits.speed_along(direction, speed_mps))] if length_m >= 1e-6 else []
     return _profile(a, direction, stretches, limits.acceleration_mps2)
 
 
-def _profile(start: Vec, direction: Vec, stretches: list[Stretch], rate: float) -> list[Piece]:
+def _profile(start: Vec, direction: Vec, stretches: list[Stretch], rate: float) -> list[Segment]:
     """The quickest motion that keeps each stretch's speed and the acceleration limit."""
     merged: list[Stretch] = []
     for length_m, speed in stretches:
@@ -97,7 +103,7 @@ def _profile(start: Vec, direction: Vec, stretches: list[Stretch], rate: float) 
         joints[i] = min(joints[i], math.sqrt(joints[i + 1] ** 2 + 2 * rate * length_m))
 
     phases: list[tuple[float, float, float]] = []  # duration, first speed, acceleration
-    pace = 0.0
+    top_mps = 0.0
     for (length_m, speed), entry, leave in zip(merged, joints, joints[1:], strict=False):
         mean_square = (entry**2 + leave**2) / 2
         peak = min(speed, math.sqrt(rate * length_m + mean_square))
@@ -107,13 +113,13 @@ def _profile(start: Vec, direction: Vec, stretches: list[Stretch], rate: float) 
             (cruise_m / peak, peak, 0.0),
             ((peak - leave) / rate, peak, -rate),
         ]
-        pace = max(pace, peak)
+        top_mps = max(top_mps, peak)
 
-    pieces, flown_m = [], 0.0
+    segments, flown_m = [], 0.0
     for duration_s, speed, change in phases:
         if duration_s > 1e-9:
             position = add(start, direction, flown_m)
             velocity, acceleration = scale(direction, speed), scale(direction, change)
-            pieces.append(Piece(0.0, duration_s, position, velocity, acceleration, pace))
+            segments.append(Segment(0.0, duration_s, position, velocity, acceleration, top_mps))
             flown_m += duration_s * (speed + change * duration_s / 2)
-    return pieces
+    return segments

@@ -28,7 +28,7 @@ class Reservation:
         trajectory = flight.trajectory
         # A flight that ends in the air still has to come down there.
         path = (*trajectory.path, at_height(trajectory.end, 0.0))
-        pace_mps = max(piece.pace_mps for piece in trajectory.pieces)
+        pace_mps = max(segment.pace_mps for segment in trajectory.segments)
         return cls(flight.vehicle, path, radius_m=limits.tolerance(pace_mps))
 
     @classmethod

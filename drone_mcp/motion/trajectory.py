@@ -1,4 +1,4 @@
-"""Motion as pieces of constant acceleration, which is what gets previewed and flown."""
+"""Motion as segments of constant acceleration, which is what gets previewed and flown."""
 
 import bisect
 import math
@@ -15,7 +15,7 @@ class Motion(NamedTuple):
     acceleration: Vec = ZERO
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
     """Straight and never reversing, so its path is the segment from `position` to `end`."""
 
     start_s: float
@@ -41,67 +41,67 @@ class Piece(NamedTuple):
 
 
 class Trajectory:
-    """Pieces end to end from time 0. It rests at its last point for ever after."""
+    """Segments end to end from time 0. It rests at its last point for ever after."""
 
-    def __init__(self, pieces: Iterable[Piece]) -> None:
-        self.pieces = tuple(pieces)
-        self._starts = [piece.start_s for piece in self.pieces]
+    def __init__(self, segments: Iterable[Segment]) -> None:
+        self.segments = tuple(segments)
+        self._starts = [segment.start_s for segment in self.segments]
 
     @classmethod
-    def chain(cls, pieces: Iterable[Piece]) -> Self:
-        """Times the pieces one after another, whatever their own start_s."""
+    def chain(cls, segments: Iterable[Segment]) -> Self:
+        """Times the segments one after another, whatever their own start_s."""
         timed, clock_s = [], 0.0
-        for piece in pieces:
-            timed.append(Piece(clock_s, *piece[1:]))
-            clock_s += piece.duration_s
+        for segment in segments:
+            timed.append(Segment(clock_s, *segment[1:]))
+            clock_s += segment.duration_s
         return cls(timed)
 
     @classmethod
     def from_numbers(cls, numbers: Sequence[float]) -> Self:
         rows = (numbers[i : i + 12] for i in range(0, len(numbers), 12))
         return cls(
-            Piece(r[0], r[1], (r[2], r[3], r[4]), (r[5], r[6], r[7]), (r[8], r[9], r[10]), r[11])
+            Segment(r[0], r[1], (r[2], r[3], r[4]), (r[5], r[6], r[7]), (r[8], r[9], r[10]), r[11])
             for r in rows
         )
 
     def to_numbers(self) -> list[float]:
-        """Twelve for each piece, in the order of its fields."""
+        """Twelve for each segment, in the order of its fields."""
         return [
             float(number)
-            for p in self.pieces
+            for p in self.segments
             for number in (*p[:2], *p.position, *p.velocity, *p.acceleration, p.pace_mps)
         ]
 
     @property
     def duration_s(self) -> float:
-        return self.pieces[-1].end_s
+        return self.segments[-1].end_s
 
     @property
     def start(self) -> Vec:
-        return self.pieces[0].position
+        return self.segments[0].position
 
     @cached_property
     def end(self) -> Vec:
-        return self.pieces[-1].end
+        return self.segments[-1].end
 
-    def piece_at(self, time_s: float) -> Piece:
-        return self.pieces[max(bisect.bisect_right(self._starts, time_s) - 1, 0)]
+    def segment_at(self, time_s: float) -> Segment:
+        return self.segments[max(bisect.bisect_right(self._starts, time_s) - 1, 0)]
 
     def at(self, time_s: float) -> Motion:
         if time_s >= self.duration_s:
             return Motion(self.end)
-        piece = self.piece_at(time_s)
-        return piece.after(max(time_s - piece.start_s, 0.0))
+        segment = self.segment_at(time_s)
+        return segment.after(max(time_s - segment.start_s, 0.0))
 
     @cached_property
     def path(self) -> tuple[Vec, ...]:
         """The start, every corner and the end."""
         corners, heading = [self.start], ZERO
-        for piece in self.pieces:
-            end = piece.end
+        for segment in self.segments:
+            end = segment.end
             if math.dist(end, corners[-1]) < 1e-6:
                 continue
-            direction = unit(sub(end, piece.position))
+            direction = unit(sub(end, segment.position))
             if math.dist(direction, heading) < 1e-6:
                 corners.pop()
             corners.append(end)
@@ -113,10 +113,10 @@ class Trajectory:
         return sum(map(math.dist, self.path, self.path[1:]))
 
 
-def wait(position: Vec, duration_s: float) -> Piece:
-    return Piece(0.0, duration_s, position)
+def wait(position: Vec, duration_s: float) -> Segment:
+    return Segment(0.0, duration_s, position)
 
 
-def glide(start: Vec, end: Vec, duration_s: float) -> Piece:
+def glide(start: Vec, end: Vec, duration_s: float) -> Segment:
     """Stands for what the autopilot flies by itself: a lift-off or a touchdown."""
-    return Piece(0.0, duration_s, start, scale(sub(end, start), 1 / duration_s))
+    return Segment(0.0, duration_s, start, scale(sub(end, start), 1 / duration_s))

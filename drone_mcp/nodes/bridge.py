@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from drone_mcp.airspace.vectors import Vec
 from drone_mcp.model.status import StopAction, VehicleStatus, Verdict
-from drone_mcp.ros.host import Host, run
+from drone_mcp.ros.runtime import NodeRuntime, run
 from drone_mcp.ros.safety_client import SafetyClient, collect_async
 from drone_mcp.ros.stack import DEFAULT_PORT, local_url
 from drone_mcp.ros.traffic_feed import follow_statuses
@@ -15,14 +15,14 @@ from drone_mcp.tools.http_server import serve_http
 class RosVehicles:
     """The tools' Vehicles, over ROS."""
 
-    def __init__(self, host: Host) -> None:
-        self.site, self._host = host.site, host
-        self._agent = SafetyClient(host, "agent")
-        self._traffic = Traffic(host.site)
-        follow_statuses(host, self._traffic)
+    def __init__(self, runtime: NodeRuntime) -> None:
+        self.site, self._runtime = runtime.site, runtime
+        self._agent = SafetyClient(runtime, "agent")
+        self._traffic = Traffic(runtime.site)
+        follow_statuses(runtime, self._traffic)
 
     def statuses(self) -> list[VehicleStatus]:
-        return self._traffic.statuses(self._host.now())
+        return self._traffic.statuses(self._runtime.now())
 
     def discovered(self) -> bool:
         return all(status.run_id and self._agent.reaches(status.id) for status in self.statuses())
@@ -50,15 +50,15 @@ class RosVehicles:
         return (await collect_async({vehicle: pending}))[vehicle]
 
 
-def _serve(host: Host) -> None:
-    address = host.parameter("host", "127.0.0.1", "The address to listen on.")
-    port = host.parameter("port", DEFAULT_PORT, "The station's port. MCP is served on the next.")
-    station_url = host.parameter("station_url", local_url(address, port), "The station's API.")
-    vehicles = RosVehicles(host)
-    with host.spinning():
-        host.wait_until(vehicles.discovered, 5.0)
-        if not host.signals:
-            serve_http(vehicles, station_url, host.state_dir, address, port + 1)
+def _serve(runtime: NodeRuntime) -> None:
+    address = runtime.parameter("host", "127.0.0.1", "The address to listen on.")
+    port = runtime.parameter("port", DEFAULT_PORT, "The station's port. MCP is served on the next.")
+    station_url = runtime.parameter("station_url", local_url(address, port), "The station's API.")
+    vehicles = RosVehicles(runtime)
+    with runtime.spinning():
+        runtime.wait_until(vehicles.discovered, 5.0)
+        if not runtime.signals:
+            serve_http(vehicles, station_url, runtime.state_dir, address, port + 1)
 
 
 def main() -> None:

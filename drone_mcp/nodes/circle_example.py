@@ -23,7 +23,7 @@ from rclpy.task import Future
 LEAD_RAD = 0.4
 
 
-class Circle(Node):  # type: ignore[misc]
+class CircleFlight(Node):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("circle_example")
         vehicle = self.declare_parameter("vehicle", "drone1").value
@@ -79,7 +79,7 @@ class Circle(Node):  # type: ignore[misc]
 
 def main() -> None:
     rclpy.init()
-    circle = Circle()
+    circle = CircleFlight()
     with suppress(KeyboardInterrupt, ExternalShutdownException):
         rclpy.spin_until_future_complete(circle, circle.landing)
         circle.get_logger().info("The circle is flown, and it is landing.")

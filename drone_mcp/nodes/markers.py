@@ -14,8 +14,8 @@ from drone_mcp.model.status import VehicleStatus
 from drone_mcp.msg import Event, FleetStatus, PlanSketches
 from drone_mcp.msg import Fence as FenceMessage
 from drone_mcp.ros import convert, topics
-from drone_mcp.ros.host import Host, run
 from drone_mcp.ros.marker_shapes import SITE_FRAME, Drawing, facing
+from drone_mcp.ros.runtime import NodeRuntime, run
 
 LAYERS = ("fence", "pads", "plans", "vehicles", "refusal")
 _PERIOD_S = 0.2
@@ -25,9 +25,9 @@ _TRAIL_POINTS = 300
 
 
 class Markers:
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        node = host.node
+    def __init__(self, runtime: NodeRuntime) -> None:
+        self._runtime = runtime
+        node = runtime.node
         self._layers = {
             layer: node.create_publisher(MarkerArray, f"markers/{layer}", topics.LATCHED)
             for layer in LAYERS
@@ -35,17 +35,17 @@ class Markers:
         # Relative, unlike tf2_ros's, so that each namespace has a site frame of its own.
         self._tf = node.create_publisher(TFMessage, "tf", topics.RELIABLE)
         self._tf_static = node.create_publisher(TFMessage, "tf_static", topics.LATCHED)
-        self._pads = {vehicle.name: vehicle.pad for vehicle in host.site.vehicles}
+        self._pads = {vehicle.name: vehicle.pad for vehicle in runtime.site.vehicles}
         self._heard: dict[str, tuple[Any, float]] = {}
         self._trails = {name: deque[Any](maxlen=_TRAIL_POINTS) for name in self._pads}
 
-        self._show_fence(host.site.fence)
+        self._show_fence(runtime.site.fence)
         self._show_pads()
         node.create_subscription(FenceMessage, topics.FENCE, self._on_fence, topics.LATCHED)
         node.create_subscription(PlanSketches, topics.PLANS, self._on_plans, topics.LATCHED)
         node.create_subscription(Event, topics.EVENTS, self._on_event, topics.RELIABLE)
         node.create_subscription(FleetStatus, topics.STATUS, self._on_status, topics.SHARED_STREAM)
-        host.every(_PERIOD_S, self._show_vehicles)
+        runtime.every(_PERIOD_S, self._show_vehicles)
 
     def _on_fence(self, message: Any) -> None:
         self._show_fence(convert.fence_from(message))
@@ -66,7 +66,7 @@ class Markers:
     def _on_status(self, message: Any) -> None:
         for status in message.vehicles:
             if status.id in self._pads and finite(status.east_m, status.north_m, status.alt_m):
-                self._heard[status.id] = status, self._host.now()
+                self._heard[status.id] = status, self._runtime.now()
 
     def _show_fence(self, fence: Fence) -> None:
         drawing = Drawing()
@@ -75,7 +75,7 @@ class Markers:
 
     def _show_pads(self) -> None:
         drawing = Drawing()
-        drawing.pads(self._host.site.vehicles)
+        drawing.pads(self._runtime.site.vehicles)
         self._layers["pads"].publish(drawing.message)
         pads = [self._transform(f"{name}/pad", pad) for name, pad in self._pads.items()]
         self._tf_static.publish(TFMessage(transforms=pads))
@@ -119,16 +119,16 @@ class Markers:
     def _transform(self, frame: str, position: Vec, heading_deg: float = 90.0) -> Any:
         message = TransformStamped(child_frame_id=frame)
         message.header.frame_id = SITE_FRAME
-        message.header.stamp = self._host.stamp()
+        message.header.stamp = self._runtime.stamp()
         message.transform.translation = convert.vector3(position)
         message.transform.rotation = facing(heading_deg)
         return message
 
 
 def main() -> None:
-    def body(host: Host) -> None:
-        Markers(host)
-        host.spin()
+    def body(runtime: NodeRuntime) -> None:
+        Markers(runtime)
+        runtime.spin()
 
     run("markers", body)
 

@@ -7,36 +7,36 @@ from drone_mcp.fleet.runner import MissionRun
 from drone_mcp.model.status import Verdict
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros import convert, topics
-from drone_mcp.ros.host import Host, run
+from drone_mcp.ros.runtime import NodeRuntime, run
 from drone_mcp.ros.traffic_feed import follow_statuses, relay_statuses
 from drone_mcp.safety.traffic import Traffic
 
 
 class MissionNode:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, runtime: NodeRuntime) -> None:
+        self._runtime = runtime
         self._runs: dict[str, MissionRun] = {}
-        self._traffic = Traffic(host.site)
-        follow_statuses(host, self._traffic)
-        relay_statuses(host, self._traffic)
+        self._traffic = Traffic(runtime.site)
+        follow_statuses(runtime, self._traffic)
+        relay_statuses(runtime, self._traffic)
         self._streams = {
-            vehicle.name: host.node.create_publisher(
+            vehicle.name: runtime.node.create_publisher(
                 msg.Setpoint, topics.of_source(vehicle.name, "mission", "setpoint"), topics.STREAM
             )
-            for vehicle in host.site.vehicles
+            for vehicle in runtime.site.vehicles
         }
         self._setpoint = msg.Setpoint()
-        host.node.create_service(srv.StartMission, topics.START_MISSION, self._start)
-        host.every_tick(self._tick)
+        runtime.node.create_service(srv.StartMission, topics.START_MISSION, self._start)
+        runtime.every_tick(self._tick)
 
     def _start(self, request: Any, response: Any) -> Any:
         verdict = Verdict()
         try:
             flights = [convert.flight_from(flight) for flight in request.flights]
             for flight in flights:
-                self._host.site.vehicle(flight.vehicle)
+                self._runtime.site.vehicle(flight.vehicle)
                 flight.trajectory.at(0.0)
-            flown = MissionRun(request.mission_id, flights, self._host.now())
+            flown = MissionRun(request.mission_id, flights, self._runtime.now())
             self._runs.setdefault(flown.mission_id, flown)
         except (Refusal, IndexError) as error:
             verdict = Verdict("invalid_mission", f"The flights cannot be read: {error}")
@@ -54,9 +54,9 @@ class MissionNode:
                 del self._runs[flown.mission_id]
 
 
-def _serve(host: Host) -> None:
-    MissionNode(host)
-    host.spin()
+def _serve(runtime: NodeRuntime) -> None:
+    MissionNode(runtime)
+    runtime.spin()
 
 
 def main() -> None:

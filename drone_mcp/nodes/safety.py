@@ -16,11 +16,11 @@ from drone_mcp.model.vehicle import Command
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.ros import convert, topics
 from drone_mcp.ros.fence_feed import FenceFeed
-from drone_mcp.ros.host import Host, run
+from drone_mcp.ros.runtime import NodeRuntime, run
 from drone_mcp.ros.traffic_feed import PeerFeed
 from drone_mcp.safety import tiers
-from drone_mcp.safety.gate import Gate
-from drone_mcp.safety.guard import Guard
+from drone_mcp.safety.command_filter import CommandFilter
+from drone_mcp.safety.supervisor import Supervisor
 from drone_mcp.safety.traffic import Traffic
 
 _STATUS_PERIOD_S = 0.2
@@ -30,22 +30,22 @@ _LOG_REPEAT_S = 5.0
 class Reporter:
     """What all vehicles of the process tell the fleet. One message serves them all."""
 
-    def __init__(self, host: Host) -> None:
-        self.traffic = Traffic(host.site)
-        self.guards: list[Guard] = []
-        self._host, node = host, host.node
+    def __init__(self, runtime: NodeRuntime) -> None:
+        self.traffic = Traffic(runtime.site)
+        self.supervisors: list[Supervisor] = []
+        self._runtime, node = runtime, runtime.node
         self._statuses = node.create_publisher(msg.FleetStatus, topics.STATUS, topics.STREAM)
         self._claims = node.create_publisher(msg.Claim, topics.CLAIMS, topics.SHARED_LATCHED)
         self._events = node.create_publisher(msg.Event, topics.EVENTS, topics.RELIABLE)
-        self._status = msg.FleetStatus(vehicles=[msg.VehicleStatus() for _ in host.vehicles])
+        self._status = msg.FleetStatus(vehicles=[msg.VehicleStatus() for _ in runtime.vehicles])
         self._due_s = -math.inf
         self._logged: dict[tuple[str, str, str], tuple[float, int]] = {}
 
     def tick(self, now_s: float) -> None:
         if now_s >= self._due_s:
             self._due_s = now_s + _STATUS_PERIOD_S - 0.01
-            for guard, message in zip(self.guards, self._status.vehicles, strict=True):
-                status = guard.status(now_s)
+            for supervisor, message in zip(self.supervisors, self._status.vehicles, strict=True):
+                status = supervisor.status(now_s)
                 self.traffic.update(now_s, status)
                 convert.fill_status(message, status)
             self._statuses.publish(self._status)
@@ -60,11 +60,11 @@ class Reporter:
         self.hurry()
 
     def event(self, event: Event) -> None:
-        self._events.publish(convert.event_message(event, self._host.stamp()))
+        self._events.publish(convert.event_message(event, self._runtime.stamp()))
         text = f"{event.vehicle} {event.kind} {event.code} {event.source}: {event.detail!r}"
         if event.kind != "refused":
             self.hurry()
-            self._host.log.info(text)
+            self._runtime.log.info(text)
             return
         key, now_s = (event.vehicle, event.source, event.code), time.monotonic()
         logged_s, unlogged = self._logged.get(key, (-math.inf, 0))
@@ -72,60 +72,70 @@ class Reporter:
             self._logged[key] = logged_s, unlogged + 1
         else:
             self._logged[key] = now_s, 0
-            self._host.log.warning(text + (f" (and {unlogged} like it)" if unlogged else ""))
+            self._runtime.log.warning(text + (f" (and {unlogged} like it)" if unlogged else ""))
 
 
 class SafetyNode:
-    def __init__(self, host: Host, vehicle: Vehicle, reporter: Reporter) -> None:
-        self._host, self._name = host, vehicle.name
+    def __init__(self, runtime: NodeRuntime, vehicle: Vehicle, reporter: Reporter) -> None:
+        self._runtime, self._name = runtime, vehicle.name
         self.claim, self.event, self._hurry = reporter.claim, reporter.event, reporter.hurry
-        self._commands = host.node.create_publisher(
+        self._commands = runtime.node.create_publisher(
             msg.VehicleCommand, topics.command(vehicle.name), topics.RELIABLE
         )
         self._command = msg.VehicleCommand()
-        self.guard = guard = Guard(host.site, vehicle, reporter.traffic, self)
-        self.gate = gate = Gate(guard, self)
-        host.node.create_subscription(
+        self.supervisor = supervisor = Supervisor(runtime.site, vehicle, reporter.traffic, self)
+        self.command_filter = command_filter = CommandFilter(supervisor, self)
+        runtime.node.create_subscription(
             msg.VehicleState,
             topics.state(vehicle.name),
-            lambda message: guard.on_state(host.now(), convert.state_from(message)),
+            lambda message: supervisor.on_state(runtime.now(), convert.state_from(message)),
             topics.STREAM,
         )
         self._serve(
             srv.Grant,
             topics.grant(vehicle.name),
-            lambda request: gate.grant(host.now(), lambda: convert.grant_from(request)),
+            lambda request: command_filter.grant(
+                runtime.now(), lambda: convert.grant_from(request)
+            ),
         )
         for source in SOURCES:
             self._offer(source)
-            if host.site.sources[source].mavros_names:
-                offer_mavros_names(host, vehicle, source, gate, guard.helm)
+            if runtime.site.sources[source].mavros_names:
+                offer_mavros_names(runtime, vehicle, source, command_filter, supervisor.control)
 
     def command(self, command: Command) -> None:
         convert.fill_command(self._command, command)
         self._commands.publish(self._command)
 
     def _offer(self, source: str) -> None:
-        gate, now = self.gate, self._host.now
+        command_filter, now = self.command_filter, self._runtime.now
 
         def goto(r: Any) -> Verdict:
             heading_deg = r.heading_deg[0] if r.heading_deg else None
             target = convert.vec(r.position)
-            return gate.goto(now(), source, r.caller, target, r.speed_mps or None, heading_deg)
+            return command_filter.goto(
+                now(), source, r.caller, target, r.speed_mps or None, heading_deg
+            )
 
         services: dict[str, tuple[Any, Callable[[Any], Verdict]]] = {
-            "stop": (srv.Stop, lambda r: gate.stop(now(), source, r.caller, r.action, r.reason)),
-            "takeoff": (srv.Steer, lambda r: gate.takeoff(now(), source, r.caller, r.position.z)),
+            "stop": (
+                srv.Stop,
+                lambda r: command_filter.stop(now(), source, r.caller, r.action, r.reason),
+            ),
+            "takeoff": (
+                srv.Steer,
+                lambda r: command_filter.takeoff(now(), source, r.caller, r.position.z),
+            ),
             "goto": (srv.Steer, goto),
             "critical": (
                 srv.Critical,
-                lambda r: gate.critical(now(), source, r.caller, r.action, r.confirm),
+                lambda r: command_filter.critical(now(), source, r.caller, r.action, r.confirm),
             ),
         }
         for name in tiers.OFFERED[source]:
             full_name = topics.of_source(self._name, source, name)
             if name == "setpoint":
-                node = self._host.node
+                node = self._runtime.node
                 node.create_subscription(msg.Setpoint, full_name, self._on_setpoint, topics.STREAM)
             else:
                 self._serve(services[name][0], full_name, services[name][1])
@@ -133,7 +143,7 @@ class SafetyNode:
     def _on_setpoint(self, m: Any) -> None:
         x, y, z = m.position.tolist()
         setpoint = Setpoint(m.mission_id, m.mission_time_s, m.clock_rate, (x, y, z))
-        self.gate.setpoint(self._host.now(), setpoint)
+        self.command_filter.setpoint(self._runtime.now(), setpoint)
 
     def _serve(self, kind: Any, name: str, decide: Callable[[Any], Verdict]) -> None:
         def answer(request: Any, response: Any) -> Any:
@@ -141,36 +151,38 @@ class SafetyNode:
             self._hurry()
             return response
 
-        self._host.node.create_service(kind, name, answer)
+        self._runtime.node.create_service(kind, name, answer)
 
 
-def _serve(host: Host) -> None:
-    reporter = Reporter(host)
-    nodes = [SafetyNode(host, vehicle, reporter) for vehicle in host.vehicles]
-    guards = reporter.guards = [node.guard for node in nodes]
-    if len(host.vehicles) < len(host.site.vehicles):
-        PeerFeed(host, reporter.traffic)
+def _serve(runtime: NodeRuntime) -> None:
+    reporter = Reporter(runtime)
+    nodes = [SafetyNode(runtime, vehicle, reporter) for vehicle in runtime.vehicles]
+    supervisors = reporter.supervisors = [node.supervisor for node in nodes]
+    if len(runtime.vehicles) < len(runtime.site.vehicles):
+        PeerFeed(runtime, reporter.traffic)
 
     def on_lease(message: Any) -> None:
-        for guard in guards:
-            guard.on_lease(host.now(), message.mission_ids)
+        for supervisor in supervisors:
+            supervisor.on_lease(runtime.now(), message.mission_ids)
 
     def on_fence(fence: Fence) -> None:
-        for guard in guards:
-            guard.on_fence(host.now(), fence)
+        for supervisor in supervisors:
+            supervisor.on_fence(runtime.now(), fence)
 
-    host.node.create_subscription(msg.Lease, topics.LEASE, on_lease, topics.STREAM)
-    FenceFeed(host, on_fence)
-    for guard in guards:
-        host.every_tick(guard.tick)
-    host.every_tick(reporter.tick)
-    host.spin()
+    runtime.node.create_subscription(msg.Lease, topics.LEASE, on_lease, topics.STREAM)
+    FenceFeed(runtime, on_fence)
+    for supervisor in supervisors:
+        runtime.every_tick(supervisor.tick)
+    runtime.every_tick(reporter.tick)
+    runtime.spin()
 
     for node in nodes:
-        node.gate.closing = True
-        if node.guard.clearance or node.guard.activity != "parked":
-            node.gate.stop(host.now(), "operator", "shutdown", "land", "The safety node is ending.")
-    host.linger(lambda: any(g.activity == "landing" and g.helm.located for g in guards))
+        node.command_filter.closing = True
+        if node.supervisor.clearance or node.supervisor.activity != "parked":
+            node.command_filter.stop(
+                runtime.now(), "operator", "shutdown", "land", "The safety node is ending."
+            )
+    runtime.linger(lambda: any(g.activity == "landing" and g.control.located for g in supervisors))
 
 
 def main() -> None:

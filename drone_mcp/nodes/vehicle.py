@@ -10,7 +10,7 @@ from drone_mcp.refusal import Refusal
 from drone_mcp.ros import convert, topics
 from drone_mcp.ros.diagnostics import Diagnostics
 from drone_mcp.ros.fence_feed import FenceFeed
-from drone_mcp.ros.host import Host, run
+from drone_mcp.ros.runtime import NodeRuntime, run
 from drone_mcp.vehicle.driver import Driver
 
 SITE_FRAME = "site"
@@ -20,37 +20,37 @@ _LINGER_S = 30.0
 class VehicleNode:
     def __init__(
         self,
-        host: Host,
+        runtime: NodeRuntime,
         vehicle: Vehicle,
         feed: FenceFeed,
         diagnostics: Diagnostics,
         simulated: bool,
     ) -> None:
-        self._host, self._name, self._feed, self._diagnostics = (
-            host,
+        self._runtime, self._name, self._feed, self._diagnostics = (
+            runtime,
             vehicle.name,
             feed,
             diagnostics,
         )
         self._heartbeat = f"{vehicle.mavros_namespace}/state"
-        link = MavrosLink(host, vehicle.mavros_namespace)
-        self.driver = driver = Driver(host.site, vehicle, link, simulated)
+        link = MavrosLink(runtime, vehicle.mavros_namespace)
+        self.driver = driver = Driver(runtime.site, vehicle, link, simulated)
         link.feed(driver.telemetry)
-        self._preflight = Preflight(host.node, host.site, vehicle, host.state_dir)
-        self._states = host.node.create_publisher(
+        self._preflight = Preflight(runtime.node, runtime.site, vehicle, runtime.state_dir)
+        self._states = runtime.node.create_publisher(
             msg.VehicleState, topics.state(vehicle.name), topics.STREAM
         )
         self._state = msg.VehicleState()
         self._state.header.frame_id = SITE_FRAME
-        host.node.create_subscription(
+        runtime.node.create_subscription(
             msg.VehicleCommand,
             topics.command(vehicle.name),
-            lambda message: driver.on_command(host.now(), convert.command_from(message)),
+            lambda message: driver.on_command(runtime.now(), convert.command_from(message)),
             topics.RELIABLE,
         )
-        host.every_tick(driver.tick)
-        host.every(0.5, self._check_setup)
-        host.every(0.1, self._publish)
+        runtime.every_tick(driver.tick)
+        runtime.every(0.5, self._check_setup)
+        runtime.every(0.1, self._publish)
 
     def _check_setup(self, now_s: float) -> None:
         driver, preflight = self.driver, self._preflight
@@ -63,7 +63,7 @@ class VehicleNode:
 
     def _twins(self) -> list[Refusal]:
         """A simulator beside a real MAVROS of the same name would make one command fly both."""
-        if self._host.node.count_publishers(self._heartbeat) < 2:
+        if self._runtime.node.count_publishers(self._heartbeat) < 2:
             return []
         return [
             Refusal(
@@ -76,22 +76,24 @@ class VehicleNode:
 
     def _publish(self, now_s: float) -> None:
         convert.fill_state(self._state, self.driver.state(now_s))
-        self._state.header.stamp = self._host.stamp()
+        self._state.header.stamp = self._runtime.stamp()
         self._states.publish(self._state)
 
 
-def _serve(host: Host) -> None:
-    simulated = host.parameter("simulated", False, "Tell operators that these are no aircraft.")
-    feed, diagnostics = FenceFeed(host), Diagnostics(host)
-    nodes = [VehicleNode(host, each, feed, diagnostics, simulated) for each in host.vehicles]
+def _serve(runtime: NodeRuntime) -> None:
+    simulated = runtime.parameter("simulated", False, "Tell operators that these are no aircraft.")
+    feed, diagnostics = FenceFeed(runtime), Diagnostics(runtime)
+    nodes = [VehicleNode(runtime, each, feed, diagnostics, simulated) for each in runtime.vehicles]
     neighbours = [node.driver.telemetry for node in nodes]
     for node in nodes:
         node.driver.neighbours = neighbours
-    host.spin()
+    runtime.spin()
     # A safety node that got the same signal is landing the vehicles, through us.
     end_s = time.monotonic() + _LINGER_S
     steered = ("taking_off", "following", "holding")
-    host.linger(lambda: time.monotonic() < end_s and any(n.driver.phase in steered for n in nodes))
+    runtime.linger(
+        lambda: time.monotonic() < end_s and any(n.driver.phase in steered for n in nodes)
+    )
 
 
 def main() -> None:

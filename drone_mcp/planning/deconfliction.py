@@ -1,6 +1,6 @@
 """Which vehicles of one mission come too near each other, in continuous time.
 
-Time is cut into windows. A piece's box within a window holds all of its motion there, so a sweep
+Time is cut into windows. A segment's box within a window holds all of its motion there, so a sweep
 over the boxes finds every pair that could be near, and `tracks` then measures those exactly.
 """
 
@@ -32,7 +32,7 @@ MAX_CONFLICTS = 5_000
 # Work goes in portions that stay in the processor's cache, whatever the mission's size.
 _BOXES_AT_ONCE = 16_000
 _PAIRS_AT_ONCE = 50_000
-_PIECES_A_WINDOW = 3  # for each vehicle
+_SEGMENTS_A_WINDOW = 3  # for each vehicle
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def _portions(table: Floats, vehicles: int) -> Iterator[tuple[Indices, Indices, 
     """For some windows at a time: each row that lasts into one, the window, and their overlap."""
     starts, ends = table[:, START], table[:, END]
     # Busy times get short windows, and a few even cuts keep long legs from filling one box.
-    step = max(vehicles * _PIECES_A_WINDOW, 16)
+    step = max(vehicles * _SEGMENTS_A_WINDOW, 16)
     edges = np.union1d(np.sort(starts)[::step], np.linspace(0.0, ends.max(), 9))
     windows = len(edges) - 1
     first = np.searchsorted(edges, starts, side="right") - 1

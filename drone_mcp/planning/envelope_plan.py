@@ -15,13 +15,13 @@ from drone_mcp.planning.mission import EnvelopeMission
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.preview import Place, Preview, Volume, figure
 from drone_mcp.planning.route_plan import listed
-from drone_mcp.planning.traffic import Traffic
+from drone_mcp.planning.traffic import ReservedSpace
 from drone_mcp.planning.violations import (
     battery_violations,
     envelope_fence_violations,
     envelope_start_violations,
 )
-from drone_mcp.planning.world import VehicleState, World
+from drone_mcp.planning.world import StartState, World
 from drone_mcp.refusal import Refusal
 
 
@@ -60,7 +60,7 @@ def plan_envelope(mission: EnvelopeMission, world: World) -> Plan:
             start=Place.of(state.start),
         ),
         assumptions=[*_assumptions(envelope, state, world), *mission.attributed_notes],
-        conflicts=Traffic(world.obstacles({vehicle}), limits).against_envelope(envelope),
+        conflicts=ReservedSpace(world.obstacles({vehicle}), limits).against_envelope(envelope),
         violations=[
             *envelope_fence_violations(envelope, world),
             *envelope_start_violations(envelope, state, world),
@@ -88,7 +88,7 @@ def _fence_distance(volume: Zone, world: World) -> float:
     )
 
 
-def _assumptions(envelope: Envelope, state: VehicleState, world: World) -> list[str]:
+def _assumptions(envelope: Envelope, state: StartState, world: World) -> list[str]:
     vehicle, volume = envelope.vehicle, envelope.volume
     who = "The proposing agent" if envelope.source == "agent" else "The site's own ROS nodes"
     assumptions = [

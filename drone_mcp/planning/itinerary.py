@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, at_height
 from drone_mcp.planning.mission import Finish, Route, Waypoint
-from drone_mcp.planning.world import VehicleState, World
+from drone_mcp.planning.world import StartState, World
 from drone_mcp.refusal import Refusal
 
 
@@ -21,7 +21,7 @@ class Stop(NamedTuple):
 @dataclass(frozen=True)
 class Itinerary:
     vehicle: str
-    state: VehicleState
+    state: StartState
     stops: tuple[Stop, ...]
     speed_mps: float
     finish: Finish
@@ -29,7 +29,7 @@ class Itinerary:
     # Limits on its take-off and its landing, where a neighbour is close.
     climb_mps: float | None = None
     descent_mps: float | None = None
-    settling_mps: float = 0.0  # the pace of a leg that it has only just finished
+    settling_mps: float = 0.0  # the top speed of a leg that it has only just finished
 
     @property
     def landing_place(self) -> Vec:
@@ -66,10 +66,10 @@ def stops_of(
     return tuple(stops)
 
 
-def parked_under(point: Vec) -> VehicleState:
+def parked_under(point: Vec) -> StartState:
     """The vehicle of an offline check that says nothing of where it starts."""
     pad = at_height(point, 0.0)
-    return VehicleState(pad, pad, battery=1.0, located=False)
+    return StartState(pad, pad, battery=1.0, located=False)
 
 
 def check_distinct(vehicles: Iterable[str]) -> None:

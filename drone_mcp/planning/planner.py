@@ -10,7 +10,7 @@ from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.preview import Conflict, Violation
 from drone_mcp.planning.route_plan import plan_route
 from drone_mcp.planning.suggestion import find_suggestion
-from drone_mcp.planning.traffic import Traffic
+from drone_mcp.planning.traffic import ReservedSpace
 from drone_mcp.planning.violations import (
     at_start,
     battery_violations,
@@ -53,7 +53,7 @@ def recheck(plan: Plan, world: World, starts: bool = True) -> list[Violation]:
         if not state.located:
             detail = f"{name} has no fresh position. Wait until it is ready."
             found.append(at_start(name, "start_moved", detail, state.start))
-    traffic = Traffic(world.obstacles(plan.vehicles), world.limits)
+    traffic = ReservedSpace(world.obstacles(plan.vehicles), world.limits)
     if envelope := plan.envelope:
         found += map(_as_violation, traffic.against_envelope(envelope))
         if known := states.get(envelope.vehicle):

@@ -17,7 +17,7 @@ from drone_mcp.planning.mission import Flown, Route
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.preview import Path, Preview, figure
 from drone_mcp.planning.sortie import Sortie, fly_together
-from drone_mcp.planning.traffic import Traffic
+from drone_mcp.planning.traffic import ReservedSpace
 from drone_mcp.planning.violations import (
     battery_violations,
     fence_violation,
@@ -43,7 +43,7 @@ def plan_route(
     sorties = fly_together(itineraries, world, obstacles)
     duration_s = max(sortie.flight.trajectory.duration_s for sortie in sorties)
 
-    encounters, traffic = deconflict(sorties, limits), Traffic(obstacles, limits)
+    encounters, traffic = deconflict(sorties, limits), ReservedSpace(obstacles, limits)
     conflicts = list(encounters.conflicts)
     # Every vehicle's first trespass comes before anyone's second.
     trespasses = sorted(
@@ -119,12 +119,12 @@ def _fence_distance(path: Sequence[Vec], fence: Fence) -> float:
 
 def _points(trajectory: Trajectory) -> list[tuple[float, float, float, float]]:
     points = []
-    for piece in trajectory.pieces:
-        points.append((piece.start_s, *piece.position))
-        if piece.duration_s > _STEP_S and piece.acceleration != ZERO:
-            steps = math.ceil(piece.duration_s / _STEP_S)
-            for elapsed_s in (piece.duration_s * step / steps for step in range(1, steps)):
-                points.append((piece.start_s + elapsed_s, *piece.after(elapsed_s).position))
+    for segment in trajectory.segments:
+        points.append((segment.start_s, *segment.position))
+        if segment.duration_s > _STEP_S and segment.acceleration != ZERO:
+            steps = math.ceil(segment.duration_s / _STEP_S)
+            for elapsed_s in (segment.duration_s * step / steps for step in range(1, steps)):
+                points.append((segment.start_s + elapsed_s, *segment.after(elapsed_s).position))
     points.append((trajectory.duration_s, *trajectory.end))
     return [tuple(point) for point in (np.round(points, 2) + 0.0).tolist()]
 

@@ -14,7 +14,7 @@ from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S, Flight
 from drone_mcp.motion.legs import CREEP_MPS, free_leg, safe_leg
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.routing import find_route
-from drone_mcp.motion.trajectory import Piece, Trajectory, glide, wait
+from drone_mcp.motion.trajectory import Segment, Trajectory, glide, wait
 from drone_mcp.planning.itinerary import Itinerary
 from drone_mcp.planning.world import World
 
@@ -102,9 +102,11 @@ class _Builder:
     def __init__(self, itinerary: Itinerary, world: World) -> None:
         self._itinerary, self._world = itinerary, world
         self._here = itinerary.state.start
-        self._pieces: list[Piece] = []
+        self._segments: list[Segment] = []
         self._trespasses: list[Trespass] = []
-        self._settling = [(SETTLING_S, itinerary.settling_mps)]  # until when; fastest pace first
+        self._settling = [
+            (SETTLING_S, itinerary.settling_mps)
+        ]  # until when; fastest top speed first
         self.clock_s = 0.0
 
     def take_off(self) -> None:
@@ -130,7 +132,7 @@ class _Builder:
                 self._leg("The way home", corner, itinerary.speed_mps)
         if itinerary.finish == "hold":
             self._check_column("The landing that follows its final hold", 0.0)
-            self._wait(0.0 if self._pieces else 1.0)
+            self._wait(0.0 if self._segments else 1.0)
         else:
             descent_start_s = self.clock_s
             handover = at_height(self._here, min(HANDOVER_ALT_M, self._here[2]))
@@ -139,7 +141,9 @@ class _Builder:
             self._glide("The landing", 0.0, TOUCHDOWN_S)
 
         lift_end_s = None if itinerary.state.airborne else LIFT_S
-        flight = Flight(itinerary.vehicle, Trajectory(self._pieces), lift_end_s, touchdown_start_s)
+        flight = Flight(
+            itinerary.vehicle, Trajectory(self._segments), lift_end_s, touchdown_start_s
+        )
         times = up_s, return_start_s, descent_start_s
         return Sortie(itinerary, flight, *times, tuple(self._trespasses), detour=len(way) > 2)
 
@@ -155,11 +159,11 @@ class _Builder:
         return min(self._itinerary.speed_mps, eased_mps or math.inf)
 
     def _leg(self, what: str, target: Vec, speed_mps: float) -> None:
-        pieces = safe_leg(self._here, target, speed_mps, self._world.fence, self._world.limits)
-        if pieces is None:
+        segments = safe_leg(self._here, target, speed_mps, self._world.fence, self._world.limits)
+        if segments is None:
             self._trespass(what, target)
-            pieces = free_leg(self._here, target, speed_mps, self._world.limits)
-        self._append(pieces, target)
+            segments = free_leg(self._here, target, speed_mps, self._world.limits)
+        self._append(segments, target)
 
     def _glide(self, what: str, alt_m: float, duration_s: float) -> None:
         self._check_column(what, alt_m)
@@ -181,26 +185,29 @@ class _Builder:
         if not self._trespasses or self._trespasses[-1].what != what:
             self._trespasses.append(Trespass(what, self._here, target, self.clock_s))
 
-    def _append(self, pieces: Sequence[Piece], end: Vec) -> None:
-        for piece in pieces:
-            self._append_settling(piece)
-        if pieces and (pace_mps := pieces[0].pace_mps):
+    def _append(self, segments: Sequence[Segment], end: Vec) -> None:
+        for segment in segments:
+            self._append_settling(segment)
+        if segments and (pace_mps := segments[0].pace_mps):
             faster = [earlier for earlier in self._settling if earlier[1] > pace_mps]
             self._settling = [*faster, (self.clock_s + SETTLING_S, pace_mps)]
         self._here = end
 
-    def _append_settling(self, piece: Piece) -> None:
-        """The piece, with the pace of a faster leg before it for as long as that lingers."""
-        left_s, motion = piece.duration_s, (piece.position, piece.velocity, piece.acceleration)
+    def _append_settling(self, segment: Segment) -> None:
+        """The segment, with the top speed of a faster leg before it for as long as that lingers."""
+        left_s, motion = (
+            segment.duration_s,
+            (segment.position, segment.velocity, segment.acceleration),
+        )
         while left_s > 0:
             while self._settling and self._settling[0][0] <= self.clock_s + _INSTANT_S:
                 del self._settling[0]
-            part_s, pace_mps = left_s, piece.pace_mps
+            part_s, pace_mps = left_s, segment.pace_mps
             if self._settling and self._settling[0][1] > pace_mps:
                 until_s, pace_mps = self._settling[0]
                 if until_s - self.clock_s < left_s - _INSTANT_S:
                     part_s = until_s - self.clock_s
-            self._pieces.append(Piece(self.clock_s, part_s, *motion, pace_mps))
+            self._segments.append(Segment(self.clock_s, part_s, *motion, pace_mps))
             self.clock_s += part_s
             if left_s := left_s - part_s:
-                motion = piece.after(piece.duration_s - left_s)
+                motion = segment.after(segment.duration_s - left_s)

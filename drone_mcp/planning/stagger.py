@@ -42,9 +42,9 @@ _FOR_EVER_S = 1e7
 _OTHERS_CLIMB_S = 60.0
 _FRESH_STARTS = 4
 _PAIRS_AT_ONCE = 100_000
-# The search gives up after this much work, counted in pairs of pieces so that it repeats exactly.
+# The search gives up after this much work, counted in pairs of segments so that it repeats exactly.
 _BUDGET = 1_500_000
-_CHOICE_COST, _PIECE_COST = 400, 10
+_CHOICE_COST, _SEGMENT_COST = 400, 10
 
 
 def layer_height(speed_mps: float, limits: Limits) -> float:
@@ -124,7 +124,7 @@ class _Search:
                 break
             sortie = fly_alone(choice, self._world, self._obstacles)
             rows = self._rows(sortie)
-            self.budget -= _CHOICE_COST + _PIECE_COST * len(rows)
+            self.budget -= _CHOICE_COST + _SEGMENT_COST * len(rows)
             delays = _DELAYS_S[: _DELAYS_S.searchsorted(best_cost - cost)]
             delays = delays[delays <= self._spare_time(sortie)]
             clear = delays if others is None else self._clear_delays(rows, others, delays)

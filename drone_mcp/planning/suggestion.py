@@ -24,7 +24,7 @@ from drone_mcp.planning.preview import Preview
 from drone_mcp.planning.route_plan import listed, plan_route
 from drone_mcp.planning.sortie import fly_alone, route_at
 from drone_mcp.planning.stagger import layer_cost, layer_height, stagger
-from drone_mcp.planning.traffic import Traffic
+from drone_mcp.planning.traffic import ReservedSpace
 from drone_mcp.planning.world import World, first_origin
 from drone_mcp.refusal import Refusal
 
@@ -144,7 +144,7 @@ class _Repairs:
     def __init__(self, itineraries: Sequence[Itinerary], world: World) -> None:
         self._world = world
         self.obstacles = world.obstacles({one.vehicle for one in itineraries})
-        self._traffic = Traffic(self.obstacles, world.limits)
+        self._traffic = ReservedSpace(self.obstacles, world.limits)
         self._highest_m = world.fence.ceiling_m - least_margin(world.limits)
         fastest_mps = max(stop.speed_mps for one in itineraries for stop in one.stops)
         step_m = layer_height(fastest_mps, world.limits)

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drone_mcp.airspace.limits import Limits
-from drone_mcp.motion.trajectory import Piece
+from drone_mcp.motion.trajectory import Segment
 from drone_mcp.planning.sortie import Sortie
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-# A table has one row for each piece, and these columns.
+# A table has one row for each segment, and these columns.
 START, END = 0, 1
 POSITION, VELOCITY, ACCELERATION = slice(2, 5), slice(5, 8), slice(8, 11)
 ALT = 4
@@ -23,7 +23,7 @@ COLUMN_TOP = 12  # above 0, the row reserves all the air from the ground to here
 PARKED = 13  # 1 on the ground after landing
 OWNER = 14  # the index of its sortie
 _WIDTH = 15
-# A piece's twelve numbers and three zeros. This is several times as fast as numpy's conversion.
+# A segment's twelve numbers and three zeros. This is several times as fast as numpy's conversion.
 _PACK_ROW = struct.Struct("12d24x").pack
 _EPSILON_S = 1e-7
 _HALVINGS = 44
@@ -36,16 +36,16 @@ def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Float
         trajectory, descent_s = sortie.flight.trajectory, sortie.descent_start_s
         end_s, holds = trajectory.duration_s, descent_s is None
         # One that ends in a hold will land there, at a time that no plan knows.
-        pace = min(limits.vertical_speed_mps, sortie.itinerary.descent_mps or np.inf)
-        pace = max(pace, trajectory.pieces[-1].pace_mps) * holds
-        rest = Piece(end_s, until_s - end_s, trajectory.end, pace_mps=pace)
-        for t, dt, (x, y, z), (vx, vy, vz), (ax, ay, az), pace in (*trajectory.pieces, rest):
-            packed += _PACK_ROW(t, dt, x, y, z, vx, vy, vz, ax, ay, az, pace)
+        top_mps = min(limits.vertical_speed_mps, sortie.itinerary.descent_mps or np.inf)
+        top_mps = max(top_mps, trajectory.segments[-1].pace_mps) * holds
+        rest = Segment(end_s, until_s - end_s, trajectory.end, pace_mps=top_mps)
+        for t, dt, (x, y, z), (vx, vy, vz), (ax, ay, az), top_mps in (*trajectory.segments, rest):
+            packed += _PACK_ROW(t, dt, x, y, z, vx, vy, vz, ax, ay, az, top_mps)
         stops = sortie.itinerary.stops
         up_s = 0.0 if sortie.flight.lift_end_s is None else sortie.up_s
         down_s = end_s if descent_s is None else descent_s
         facts.append(
-            (len(trajectory.pieces) + 1, up_s, down_s, stops[0].point[2], stops[-1].point[2])
+            (len(trajectory.segments) + 1, up_s, down_s, stops[0].point[2], stops[-1].point[2])
         )
 
     counts, up, down, first_alt, last_alt = np.array(facts).T

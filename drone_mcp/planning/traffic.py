@@ -10,11 +10,11 @@ from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, add, at_height, sub
 from drone_mcp.motion.flight import Envelope, Flight
 from drone_mcp.motion.reservation import Reservation
-from drone_mcp.motion.trajectory import Piece, glide
+from drone_mcp.motion.trajectory import Segment, glide
 from drone_mcp.planning.preview import Conflict, Place
 
 
-class Traffic:
+class ReservedSpace:
     def __init__(self, obstacles: Sequence[Reservation], limits: Limits) -> None:
         self._obstacles, self._limits = obstacles, limits
         self._index = shapely.STRtree([_ground_plan(obstacle) for obstacle in obstacles])
@@ -22,18 +22,18 @@ class Traffic:
 
     def against_flight(self, flight: Flight) -> list[Conflict]:
         """The worst place for each other vehicle."""
-        worst: dict[str, tuple[float, float, Piece, Reservation]] = {}
-        for piece, obstacle in self._near(flight):
-            needed_m = self._limits.separation_m + self._limits.tolerance(piece.pace_mps)
+        worst: dict[str, tuple[float, float, Segment, Reservation]] = {}
+        for segment, obstacle in self._near(flight):
+            needed_m = self._limits.separation_m + self._limits.tolerance(segment.pace_mps)
             needed_m += obstacle.radius_m
-            distance_m = obstacle.distance(piece.position, piece.end, needed_m)
+            distance_m = obstacle.distance(segment.position, segment.end, needed_m)
             known_m = worst[obstacle.vehicle][0] - 1e-6 if obstacle.vehicle in worst else math.inf
             if distance_m < min(needed_m - 1e-9, known_m):
-                worst[obstacle.vehicle] = distance_m, needed_m, piece, obstacle
+                worst[obstacle.vehicle] = distance_m, needed_m, segment, obstacle
         conflicts = []
-        for other, (distance_m, needed_m, piece, obstacle) in worst.items():
-            elapsed_s = _first_within(piece, obstacle, distance_m + 2e-3)
-            where, time_s = piece.after(elapsed_s).position, piece.start_s + elapsed_s
+        for other, (distance_m, needed_m, segment, obstacle) in worst.items():
+            elapsed_s = _first_within(segment, obstacle, distance_m + 2e-3)
+            where, time_s = segment.after(elapsed_s).position, segment.start_s + elapsed_s
             time_s = min(time_s, flight.trajectory.duration_s)
             conflicts.append(_conflict(flight.vehicle, other, distance_m, needed_m, where, time_s))
         return conflicts
@@ -58,35 +58,35 @@ class Traffic:
                 )
         return list(worst.values())
 
-    def _near(self, flight: Flight) -> Iterator[tuple[Piece, Reservation]]:
+    def _near(self, flight: Flight) -> Iterator[tuple[Segment, Reservation]]:
         if not self._obstacles:
             return
         trajectory, limits = flight.trajectory, self._limits
-        pieces = list(trajectory.pieces)
+        segments = list(trajectory.segments)
         if flight.touchdown_start_s is None:
             landing = glide(trajectory.end, at_height(trajectory.end, 0.0), 1.0)
-            pieces.append(
-                landing._replace(start_s=trajectory.duration_s, pace_mps=pieces[-1].pace_mps)
+            segments.append(
+                landing._replace(start_s=trajectory.duration_s, pace_mps=segments[-1].pace_mps)
             )
-        ends = np.array([(piece.position[:2], piece.end[:2]) for piece in pieces])
+        ends = np.array([(segment.position[:2], segment.end[:2]) for segment in segments])
         reach_m = limits.separation_m + self._widest_m
-        reach_m += limits.tolerance(max(piece.pace_mps for piece in pieces))
+        reach_m += limits.tolerance(max(segment.pace_mps for segment in segments))
         boxes = shapely.box(*(ends.min(axis=1) - reach_m).T, *(ends.max(axis=1) + reach_m).T)
         for own, other in self._index.query(boxes).T:
-            yield pieces[own], self._obstacles[other]
+            yield segments[own], self._obstacles[other]
 
 
 def _ground_plan(obstacle: Reservation) -> shapely.Geometry:
     return obstacle.volume.outline if obstacle.volume else shapely.MultiPoint(obstacle.path)
 
 
-def _first_within(piece: Piece, obstacle: Reservation, distance_m: float) -> float:
-    """How long into the piece it first comes this near."""
-    early_s, late_s = 0.0, piece.duration_s
+def _first_within(segment: Segment, obstacle: Reservation, distance_m: float) -> float:
+    """How long into the segment it first comes this near."""
+    early_s, late_s = 0.0, segment.duration_s
     while late_s - early_s > 1e-3 and math.isfinite(distance_m):
         middle_s = (early_s + late_s) / 2
-        reached = piece.after(middle_s).position
-        near = obstacle.distance(piece.position, reached, distance_m) <= distance_m
+        reached = segment.after(middle_s).position
+        near = obstacle.distance(segment.position, reached, distance_m) <= distance_m
         early_s, late_s = (early_s, middle_s) if near else (middle_s, late_s)
     return late_s
 

@@ -12,7 +12,7 @@ from drone_mcp.motion.legs import CREEP_MPS, can_stop, least_margin
 from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.planning.preview import Place, Violation
 from drone_mcp.planning.sortie import Trespass
-from drone_mcp.planning.world import VehicleState, World
+from drone_mcp.planning.world import StartState, World
 
 # Every flight starts from rest.
 _HOVERING_MPS = 1.0
@@ -41,12 +41,12 @@ def fence_violation(
 def recheck_fence(flight: Flight, world: World) -> list[Violation]:
     """The first place where the flight, at the speeds it has, no longer fits the fence."""
     fence, limits, trajectory = world.fence, world.limits, flight.trajectory
-    for piece in trajectory.pieces:
-        start, (end, velocity, _) = piece.position, piece.after(piece.duration_s)
-        # The autopilot's own lift-off has no pace, and no stopping path.
-        speed_mps = max(norm(piece.velocity), norm(velocity)) if piece.pace_mps else 0.0
+    for segment in trajectory.segments:
+        start, (end, velocity, _) = segment.position, segment.after(segment.duration_s)
+        # The autopilot's own lift-off has no top speed, and no stopping path.
+        speed_mps = max(norm(segment.velocity), norm(velocity)) if segment.pace_mps else 0.0
         if not can_stop(fence, limits, start, end, unit(sub(end, start)), speed_mps):
-            trespass = Trespass("The flight", start, end, piece.start_s)
+            trespass = Trespass("The flight", start, end, segment.start_s)
             return [fence_violation(flight, trespass, world, speed_mps)]
     ground = at_height(trajectory.end, 0.0)
     if not fence.admits(trajectory.end, ground, limits.tolerance_m):
@@ -64,7 +64,7 @@ def time_aloft(flight: Flight, mission_s: float, world: World) -> float:
 
 
 def battery_violations(
-    vehicle: str, aloft_s: float, state: VehicleState, world: World, flight: Flight | None = None
+    vehicle: str, aloft_s: float, state: StartState, world: World, flight: Flight | None = None
 ) -> list[Violation]:
     available_s = flying_time(state.battery, state.endurance_s, world.limits)
     if aloft_s <= available_s:
@@ -86,7 +86,7 @@ def battery_violations(
     ]
 
 
-def start_violations(flight: Flight, state: VehicleState) -> list[Violation]:
+def start_violations(flight: Flight, state: StartState) -> list[Violation]:
     start, speed_mps = flight.trajectory.start, norm(state.velocity)
     if state.airborne != (flight.lift_end_s is None):
         now = "in the air" if state.airborne else "on the ground"
@@ -117,7 +117,7 @@ def envelope_fence_violations(envelope: Envelope, world: World) -> list[Violatio
 
 
 def envelope_start_violations(
-    envelope: Envelope, state: VehicleState, world: World
+    envelope: Envelope, state: StartState, world: World
 ) -> list[Violation]:
     vehicle, start, margin_m = envelope.vehicle, state.start, least_margin(world.limits)
     ground = at_height(start, 0.0)
@@ -139,13 +139,13 @@ def at_start(vehicle: str, code: str, detail: str, where: Vec) -> Violation:
 
 def _time_after(trajectory: Trajectory, start_s: float, distance_m: float) -> float:
     """When the vehicle has flown this far from where it is at start_s."""
-    for piece in trajectory.pieces:
-        if piece.start_s < start_s:
+    for segment in trajectory.segments:
+        if segment.start_s < start_s:
             continue
-        length_m = math.dist(piece.position, piece.end)
+        length_m = math.dist(segment.position, segment.end)
         if distance_m <= length_m + 1e-6:
-            first, last = norm(piece.velocity), norm(piece.after(piece.duration_s).velocity)
-            there = math.sqrt(abs(first**2 + 2 * (last - first) / piece.duration_s * distance_m))
-            return piece.start_s + (2 * distance_m / (first + there) if first + there else 0.0)
+            first, last = norm(segment.velocity), norm(segment.after(segment.duration_s).velocity)
+            there = math.sqrt(abs(first**2 + 2 * (last - first) / segment.duration_s * distance_m))
+            return segment.start_s + (2 * distance_m / (first + there) if first + there else 0.0)
         distance_m -= length_m
     return trajectory.duration_s

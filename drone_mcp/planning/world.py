@@ -15,7 +15,7 @@ from drone_mcp.planning.mission import Mission, Start, positions_of
 from drone_mcp.refusal import Refusal
 
 
-class Report(Protocol):
+class VehicleReport(Protocol):
     """What a vehicle says of itself. The safety node's VehicleStatus is one."""
 
     @property
@@ -33,7 +33,7 @@ class Report(Protocol):
 
 
 @dataclass(frozen=True)
-class VehicleState:
+class StartState:
     position: Vec
     pad: Vec
     velocity: Vec = ZERO
@@ -53,7 +53,7 @@ class World:
     frame: SiteFrame
     fence: Fence
     limits: Limits
-    vehicles: Mapping[str, VehicleState] = field(default_factory=dict)  # empty: any name will do
+    vehicles: Mapping[str, StartState] = field(default_factory=dict)  # empty: any name will do
     reservations: tuple[Reservation, ...] = ()
     live: bool = False  # only an offline check may say where vehicles start
 
@@ -61,7 +61,7 @@ class World:
     def of_site(
         cls,
         site: Site,
-        reports: Iterable[Report] = (),
+        reports: Iterable[VehicleReport] = (),
         reservations: Iterable[Reservation] = (),
         fence: Fence | None = None,
     ) -> Self:
@@ -72,12 +72,12 @@ class World:
             report = reported.get(vehicle.name)
             pad, endurance_s = vehicle.pad, vehicle.endurance_s
             if report is None or not finite(*report.position, *report.velocity):
-                state = VehicleState(pad, pad, endurance_s=endurance_s, located=False)
+                state = StartState(pad, pad, endurance_s=endurance_s, located=False)
             elif not report.located and report.position in (ZERO, pad):
-                state = VehicleState(pad, pad, ZERO, False, report.battery, endurance_s, False)
+                state = StartState(pad, pad, ZERO, False, report.battery, endurance_s, False)
             else:
                 motion = report.velocity, report.airborne, report.battery
-                state = VehicleState(report.position, pad, *motion, endurance_s, report.located)
+                state = StartState(report.position, pad, *motion, endurance_s, report.located)
             vehicles[vehicle.name] = state
         fence = site.fence if fence is None else fence
         return cls(site.frame, fence, site.limits, vehicles, tuple(reservations), live=True)
@@ -86,7 +86,7 @@ class World:
     def offline_site(cls, site: Site, fence: Fence | None = None) -> Self:
         """A site on paper: every vehicle on its pad with a full battery."""
         vehicles = {
-            v.name: VehicleState(v.pad, v.pad, battery=1.0, endurance_s=v.endurance_s)
+            v.name: StartState(v.pad, v.pad, battery=1.0, endurance_s=v.endurance_s)
             for v in site.vehicles
         }
         return cls(site.frame, site.fence if fence is None else fence, site.limits, vehicles)
@@ -96,7 +96,7 @@ class World:
         """No site: any vehicle name, full batteries, default limits and only this fence."""
         return cls(frame or DEFAULT_ORIGIN, fence or Fence(), Limits())
 
-    def state(self, vehicle: str, start: Start | None = None) -> VehicleState | None:
+    def state(self, vehicle: str, start: Start | None = None) -> StartState | None:
         """None where neither a site nor the mission says where it is."""
         if start and self.live:
             raise Refusal(
@@ -115,7 +115,7 @@ class World:
         position = (*start.east_north(self.frame), start.alt_m)
         pad = known.pad if known else at_height(position, 0.0)
         endurance_s = known.endurance_s if known else DEFAULT_ENDURANCE_S
-        return VehicleState(position, pad, ZERO, start.alt_m > 0, 1.0, endurance_s)
+        return StartState(position, pad, ZERO, start.alt_m > 0, 1.0, endurance_s)
 
     def obstacles(self, own: Collection[str]) -> list[Reservation]:
         """The space of every vehicle but these: what it has reserved, or else where it idles."""

@@ -6,7 +6,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from drone_mcp.refusal import Refusal
-from drone_mcp.ros.host import Host
+from drone_mcp.ros.runtime import NodeRuntime
 
 TOPIC = "/diagnostics"
 PERIOD_S = 1.0
@@ -15,11 +15,11 @@ PERIOD_S = 1.0
 class Diagnostics:
     """One status for each vehicle of the process, with a key for each finding's code."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, runtime: NodeRuntime) -> None:
+        self._runtime = runtime
         self._findings: dict[str, tuple[Sequence[Refusal], Sequence[Refusal]]] = {}
-        self._publisher = host.node.create_publisher(DiagnosticArray, TOPIC, 10)
-        host.every(PERIOD_S, self._publish)
+        self._publisher = runtime.node.create_publisher(DiagnosticArray, TOPIC, 10)
+        runtime.every(PERIOD_S, self._publish)
 
     def report(
         self, vehicle_name: str, problems: Sequence[Refusal], warnings: Sequence[Refusal] = ()
@@ -28,8 +28,8 @@ class Diagnostics:
 
     def _publish(self, _now_s: float) -> None:
         if self._publisher.get_subscription_count():
-            array = DiagnosticArray(status=[self._status(v.name) for v in self._host.vehicles])
-            array.header.stamp = self._host.stamp()
+            array = DiagnosticArray(status=[self._status(v.name) for v in self._runtime.vehicles])
+            array.header.stamp = self._runtime.stamp()
             self._publisher.publish(array)
 
     def _status(self, name: str) -> Any:

@@ -10,18 +10,20 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.zone import Zone
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros import convert, topics
-from drone_mcp.ros.host import Host
+from drone_mcp.ros.runtime import NodeRuntime
 
 
 class FenceFeed:
     """A remembered fence holds only while the site file's is the one that it replaced."""
 
-    def __init__(self, host: Host, on_change: Callable[[Fence], None] | None = None) -> None:
-        self._host, self._on_change = host, on_change
-        self._file = host.state_dir / "fence-in-force.json"
-        self.fence = host.site.fence
+    def __init__(
+        self, runtime: NodeRuntime, on_change: Callable[[Fence], None] | None = None
+    ) -> None:
+        self._runtime, self._on_change = runtime, on_change
+        self._file = runtime.state_dir / "fence-in-force.json"
+        self.fence = runtime.site.fence
         self._adopt(self._remembered())
-        host.node.create_subscription(msg.Fence, topics.FENCE, self._on_message, topics.LATCHED)
+        runtime.node.create_subscription(msg.Fence, topics.FENCE, self._on_message, topics.LATCHED)
 
     def _on_message(self, message: Any) -> None:
         try:
@@ -29,7 +31,7 @@ class FenceFeed:
             if self._adopt(fence):
                 self._remember(fence)
         except Exception as error:
-            self._host.log.error(f"A new fence could not be taken up or stored: {error!r}")
+            self._runtime.log.error(f"A new fence could not be taken up or stored: {error!r}")
 
     def _adopt(self, fence: Fence) -> bool:
         changed = fence.digest != self.fence.digest
@@ -42,7 +44,7 @@ class FenceFeed:
     def _remembered(self) -> Fence:
         try:
             stored = json.loads(self._file.read_text())
-            if stored["replaces"] == self._host.site.fence.digest:
+            if stored["replaces"] == self._runtime.site.fence.digest:
                 return Fence(map(Zone.from_json, stored["zones"]))
         except FileNotFoundError:
             pass
@@ -52,11 +54,11 @@ class FenceFeed:
                 f"{self._file} cannot be read: {error}.",
                 "Delete it to fly by the site file's fence until the station sends its own.",
             ) from error
-        return self._host.site.fence
+        return self._runtime.site.fence
 
     def _remember(self, fence: Fence) -> None:
         zones = [zone.to_json() for zone in fence.zones]
         draft = self._file.with_suffix(f".{os.getpid()}")
         draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.write_text(json.dumps({"replaces": self._host.site.fence.digest, "zones": zones}))
+        draft.write_text(json.dumps({"replaces": self._runtime.site.fence.digest, "zones": zones}))
         draft.replace(self._file)

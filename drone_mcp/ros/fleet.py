@@ -14,11 +14,11 @@ from drone_mcp.motion.flight import Flight
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros import convert, topics
-from drone_mcp.ros.host import Host
+from drone_mcp.ros.runtime import NodeRuntime
 from drone_mcp.ros.safety_client import SafetyClient, call, collect
 from drone_mcp.ros.traffic_feed import follow_claims, follow_statuses
 from drone_mcp.safety.traffic import Traffic
-from drone_mcp.station.fleet import FleetListener, Sketch
+from drone_mcp.station.fleet import FleetListener, PlanOutline
 
 _GRANT_S = 8.0
 # A listener that is stuck loses samples, never events or endings.
@@ -39,25 +39,26 @@ class _Mission:
 
 
 class RosFleet:
-    def __init__(self, host: Host) -> None:
-        self._host, node = host, host.node
-        self._traffic = Traffic(host.site)
+    def __init__(self, runtime: NodeRuntime) -> None:
+        self._runtime, node = runtime, runtime.node
+        self._traffic = Traffic(runtime.site)
         self._missions: dict[str, _Mission] = {}
         self._listener: FleetListener | None = None
         self._news: queue.SimpleQueue[Callable[[FleetListener], None]] = queue.SimpleQueue()
-        self._operator = SafetyClient(host, "operator")
+        self._operator = SafetyClient(runtime, "operator")
         self._grants = {
-            v.name: node.create_client(srv.Grant, topics.grant(v.name)) for v in host.site.vehicles
+            v.name: node.create_client(srv.Grant, topics.grant(v.name))
+            for v in runtime.site.vehicles
         }
         self._runner = node.create_client(srv.StartMission, topics.START_MISSION)
         self._unfound = set(self._grants)
         self._leases = node.create_publisher(msg.Lease, topics.LEASE, topics.STREAM)
         self._fences = node.create_publisher(msg.Fence, topics.FENCE, topics.LATCHED)
         self._plans = node.create_publisher(msg.PlanSketches, topics.PLANS, topics.LATCHED)
-        follow_statuses(host, self._traffic, then=self._note_ending)
-        follow_claims(host, self._traffic)
+        follow_statuses(runtime, self._traffic, then=self._note_ending)
+        follow_claims(runtime, self._traffic)
         node.create_subscription(msg.Event, topics.EVENTS, self._on_event, topics.RELIABLE)
-        host.every(0.2, self._tick)
+        runtime.every(0.2, self._tick)
 
     def listen(self, listener: FleetListener) -> None:
         if self._listener is None:
@@ -69,14 +70,14 @@ class RosFleet:
         unfound = self._unfound = {name for name in self._unfound if not self.reachable([name])}
         return [
             replace(s, ready=False, not_ready_reason=_UNFOUND) if s.ready and s.id in unfound else s
-            for s in self._traffic.statuses(self._host.now())
+            for s in self._traffic.statuses(self._runtime.now())
         ]
 
     def claims(self) -> list[Reservation]:
-        return self._traffic.claims(self._host.now())
+        return self._traffic.claims(self._runtime.now())
 
     def reachable(self, vehicles: Sequence[str]) -> bool:
-        now_s = self._host.now()
+        now_s = self._runtime.now()
         return bool(self._runner.service_is_ready()) and all(
             self._grants[name].service_is_ready() and self._traffic.status(name, now_s).run_id
             for name in vehicles
@@ -119,16 +120,16 @@ class RosFleet:
     def set_fence(self, fence: Fence) -> None:
         self._fences.publish(convert.fence_message(fence))
 
-    def show(self, sketches: Sequence[Sketch]) -> None:
+    def show(self, outlines: Sequence[PlanOutline]) -> None:
         plans = [
             msg.PlanSketch(
-                id=sketch.id,
-                name=sketch.name.encode(errors="replace").decode(),
-                status=sketch.status,
-                spaces=[convert.claim_message(space) for space in sketch.spaces],
-                conflicts=[convert.point(place) for place in sketch.conflicts],
+                id=outline.id,
+                name=outline.name.encode(errors="replace").decode(),
+                status=outline.status,
+                spaces=[convert.claim_message(space) for space in outline.spaces],
+                conflicts=[convert.point(place) for place in outline.conflicts],
             )
-            for sketch in sketches
+            for outline in outlines
         ]
         self._plans.publish(msg.PlanSketches(plans=plans))
 
@@ -168,4 +169,4 @@ class RosFleet:
                 if self._listener:
                     news(self._listener)
             except Exception as error:
-                self._host.log.error(f"The station could not record the fleet's news: {error!r}")
+                self._runtime.log.error(f"The station could not record the fleet's news: {error!r}")

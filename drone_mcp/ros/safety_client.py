@@ -11,7 +11,7 @@ from drone_mcp import srv
 from drone_mcp.airspace.vectors import Vec
 from drone_mcp.model.status import Verdict
 from drone_mcp.ros import convert, topics
-from drone_mcp.ros.host import Host
+from drone_mcp.ros.runtime import NodeRuntime
 from drone_mcp.safety import tiers
 
 ANSWER_S = 3.0
@@ -20,13 +20,13 @@ SERVICES = {"stop": srv.Stop, "takeoff": srv.Steer, "goto": srv.Steer, "critical
 
 
 class SafetyClient:
-    def __init__(self, host: Host, source: str) -> None:
-        self._site = host.site
+    def __init__(self, runtime: NodeRuntime, source: str) -> None:
+        self._site = runtime.site
         self._clients = {
-            (vehicle.name, name): host.node.create_client(
+            (vehicle.name, name): runtime.node.create_client(
                 SERVICES[name], topics.of_source(vehicle.name, source, name)
             )
-            for vehicle in host.site.vehicles
+            for vehicle in runtime.site.vehicles
             for name in tiers.OFFERED[source]
         }
 

@@ -1,28 +1,28 @@
-"""What every clearance has: one source, one holder, and a task that the guard steps."""
+"""What every clearance has: one source, one holder, and a task that the supervisor steps."""
 
 from abc import ABC, abstractmethod
 
 from drone_mcp.airspace.fence import Fence
-from drone_mcp.safety.helm import Helm
+from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.maneuvers import Steps
 
 
 class Clearance(ABC):
-    """It commands the vehicle only through its helm, and only until the guard drops it."""
+    """It commands the vehicle only through its control, and only until the supervisor drops it."""
 
-    def __init__(self, helm: Helm, mission_id: str, source: str, holder: str) -> None:
+    def __init__(self, control: VehicleControl, mission_id: str, source: str, holder: str) -> None:
         self.mission_id, self.source, self.holder = mission_id, source, holder
         self.leased = True
-        self.activity = "holding" if helm.airborne else "parked"
+        self.activity = "holding" if control.airborne else "parked"
         self.time_s = 0.0
         self.completed = False
-        self._helm = helm
+        self._control = control
         self._steps: Steps = iter(())
 
     @property
     def space(self) -> Fence:
         """Where its vehicle has to stay."""
-        return self._helm.fence
+        return self._control.fence
 
     @property
     def seconds_to_landing(self) -> float | None:
@@ -31,7 +31,7 @@ class Clearance(ABC):
 
     @abstractmethod
     def check_fence(self) -> None:
-        """Refuses if what is left to fly does not fit the helm's fence."""
+        """Refuses if what is left to fly does not fit the control's fence."""
 
     def tick(self) -> None:
         next(self._steps, None)

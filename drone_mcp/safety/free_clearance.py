@@ -13,11 +13,11 @@ from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import maneuvers, stops
 from drone_mcp.safety.clearance import Clearance
-from drone_mcp.safety.governor import Governor
-from drone_mcp.safety.helm import Helm
+from drone_mcp.safety.clock import TrajectoryClock
+from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.maneuvers import Steps
-from drone_mcp.safety.pace import PacedClock
 from drone_mcp.safety.targets import Target
+from drone_mcp.safety.velocity_limiter import VelocityLimiter
 
 # On the fence alone, a clearance that has not left the ground by then is given up.
 _UNUSED_S = 30.0
@@ -27,51 +27,58 @@ _FASTEST_STREAM_S, _SLOWEST_STREAM_S = 0.02, 0.07
 
 class FreeClearance(Clearance):
     def __init__(
-        self, helm: Helm, mission_id: str, source: str, holder: str, envelope: Envelope | None
+        self,
+        control: VehicleControl,
+        mission_id: str,
+        source: str,
+        holder: str,
+        envelope: Envelope | None,
     ) -> None:
-        super().__init__(helm, mission_id, source, holder)
+        super().__init__(control, mission_id, source, holder)
         self.leased = envelope is not None
         self._envelope = envelope
-        self._speed_mps = envelope.speed_mps if envelope else helm.limits.max_speed_mps
-        self._began_s = helm.now_s
-        self._governor: Governor | None = None
-        self._throttle = PacedClock()
-        self._governed_s = self._answered_s = -math.inf
+        self._speed_mps = envelope.speed_mps if envelope else control.limits.max_speed_mps
+        self._began_s = control.now_s
+        self._limiter: VelocityLimiter | None = None
+        self._throttle = TrajectoryClock()
+        self._limited_s = self._answered_s = -math.inf
         self._leg: Trajectory | None = None
         self._armed_by_us = False
         self._expired = False
-        self._space = helm.fence
+        self._space = control.fence
         self.check_fence()
         if envelope:
-            helm.claim(Reservation.of_envelope(envelope))
-        if helm.airborne:
-            self._begin("holding", maneuvers.hover(helm, helm.position))
+            control.claim(Reservation.of_envelope(envelope))
+        if control.airborne:
+            self._begin("holding", maneuvers.hover(control, control.position))
 
     @property
     def space(self) -> Fence:
         return self._space
 
     def check_fence(self) -> None:
-        helm, envelope = self._helm, self._envelope
-        self._space = helm.fence.intersection(Fence([envelope.volume])) if envelope else helm.fence
-        if self._speed_mps > helm.limits.max_speed_mps:
+        control, envelope = self._control, self._envelope
+        self._space = (
+            control.fence.intersection(Fence([envelope.volume])) if envelope else control.fence
+        )
+        if self._speed_mps > control.limits.max_speed_mps:
             raise Refusal("too_fast", "The envelope's speed is above the site's limit.")
-        position, velocity, _ = helm.reference
-        ahead = helm.limits.stopping_point(position, velocity)
-        self._require_inside(position, ahead, helm.limits.tolerance_m, "The vehicle")
-        if self._expired and not helm.descending:
+        position, velocity, _ = control.reference
+        ahead = control.limits.stopping_point(position, velocity)
+        self._require_inside(position, ahead, control.limits.tolerance_m, "The vehicle")
+        if self._expired and not control.descending:
             # Its landing spot was chosen for the old fence.
             self._begin("landing", self._end())
         elif self._leg and self.activity in ("taking_off", "flying"):
-            self._require_inside(position, self._leg.end, helm.limits.tolerance_m, "Its leg")
+            self._require_inside(position, self._leg.end, control.limits.tolerance_m, "Its leg")
             # Its speeds were chosen for the old fence.
             if self.activity == "flying":
-                self.goto(self._leg.end, self._leg.pieces[-1].pace_mps or None, None)
+                self.goto(self._leg.end, self._leg.segments[-1].pace_mps or None, None)
 
     def tick(self) -> None:
-        helm, envelope = self._helm, self._envelope
-        self.time_s = helm.now_s - self._began_s
-        lasts_s = envelope.duration_s if envelope else math.inf if helm.airborne else _UNUSED_S
+        control, envelope = self._control, self._envelope
+        self.time_s = control.now_s - self._began_s
+        lasts_s = envelope.duration_s if envelope else math.inf if control.airborne else _UNUSED_S
         if self.time_s > lasts_s and not self._expired:
             self._expired = True
             self._begin("landing", self._end())
@@ -82,28 +89,28 @@ class FreeClearance(Clearance):
         if self.activity == "parked":
             self._require_ready()
             self._armed_by_us = True
-            self._helm.order("arm")
+            self._control.order("arm")
 
     def takeoff(self, alt_m: float) -> Verdict:
-        helm = self._helm
+        control = self._control
         self.require_time()
         if self.activity != "parked":
             raise Refusal("already_airborne", "It has taken off already.", "Use goto.")
         self._require_ready()
-        ground = at_height(helm.position, 0.0)
+        ground = at_height(control.position, 0.0)
         top, handover = at_height(ground, alt_m), at_height(ground, min(alt_m, HANDOVER_ALT_M))
-        speed_mps = min(self._speed_mps, helm.limits.vertical_speed_mps)
+        speed_mps = min(self._speed_mps, control.limits.vertical_speed_mps)
         self._checked_leg(ground, top, speed_mps)
         climb = self._leg = self._checked_leg(handover, top, speed_mps)
-        self._claim_leg((ground, top), helm.limits.vertical_speed_mps)
+        self._claim_leg((ground, top), control.limits.vertical_speed_mps)
         self._begin("taking_off", self._take_off(climb))
         return Verdict(distance_m=alt_m, eta_s=LIFT_S + climb.duration_s)
 
     def goto(self, target: Vec, speed_mps: float | None, yaw_rad: float | None) -> Verdict:
-        helm = self._helm
+        control = self._control
         self.require_time()
         self._require_up()
-        default_mps = self._speed_mps if self._envelope else helm.limits.cruise_speed_mps
+        default_mps = self._speed_mps if self._envelope else control.limits.cruise_speed_mps
         speed_mps = speed_mps or default_mps
         if not 0.1 <= speed_mps <= self._speed_mps:
             raise Refusal(
@@ -112,112 +119,120 @@ class FreeClearance(Clearance):
                 f"Give 0.1 to {self._speed_mps:g} m/s.",
             )
         # The leg under way is left along its own stopping path, which has been checked.
-        brake = braking(*helm.reference[:2])
+        brake = braking(*control.reference[:2])
         leg = self._checked_leg(brake.end, target, speed_mps)
-        trajectory = self._leg = Trajectory.chain((brake, *leg.pieces))
+        trajectory = self._leg = Trajectory.chain((brake, *leg.segments))
         self._claim_leg(trajectory.path, max(speed_mps, brake.pace_mps))
-        self._governor = None
-        helm.yaw_rad = helm.yaw_rad if yaw_rad is None else yaw_rad
+        self._limiter = None
+        control.yaw_rad = control.yaw_rad if yaw_rad is None else yaw_rad
         self._begin("flying", self._arrive(trajectory))
         return Verdict(distance_m=trajectory.length_m, eta_s=trajectory.duration_s)
 
     def on_target(self, target: Target) -> None:
-        helm = self._helm
+        control = self._control
         self.require_time()
         if self.activity == "parked":
             # An offboard node streams before it arms, and expects to lift off once it has.
-            if self._armed_by_us and helm.state.armed:
+            if self._armed_by_us and control.state.armed:
                 self._lift_for(target)
             return
         if self.activity == "taking_off":
             return
-        if self._governor:
+        if self._limiter:
             # So that a refused target does not leave the one before it standing.
-            self._governor.aim(helm.now_s, Target())
+            self._limiter.aim(control.now_s, Target())
         if target.position:
-            self._check_path(helm.reference.position, target.position, helm.limits.tolerance_m)
-        if self._governor is None:
-            self._governor, self._leg = Governor(helm.reference, self._speed_mps, helm.limits), None
+            self._check_path(
+                control.reference.position, target.position, control.limits.tolerance_m
+            )
+        if self._limiter is None:
+            self._limiter, self._leg = (
+                VelocityLimiter(control.reference, self._speed_mps, control.limits),
+                None,
+            )
             if not self._envelope:
-                helm.claim(None)
-            self._begin("flying", self._govern(self._governor))
-        self._governor.aim(helm.now_s, target)
-        if helm.now_s - self._answered_s >= _FASTEST_STREAM_S and helm.now_s > self._governed_s:
-            self._step(self._governor)
-            self._answered_s = helm.now_s
+                control.claim(None)
+            self._begin("flying", self._limit_stream(self._limiter))
+        self._limiter.aim(control.now_s, target)
+        if (
+            control.now_s - self._answered_s >= _FASTEST_STREAM_S
+            and control.now_s > self._limited_s
+        ):
+            self._step(self._limiter)
+            self._answered_s = control.now_s
 
     def _lift_for(self, target: Target) -> None:
         if target.position:
-            ground = at_height(self._helm.position, 0.0)
+            ground = at_height(self._control.position, 0.0)
             alt_m = min(target.position[2], HANDOVER_ALT_M)
             self._check_path(
-                at_height(ground, alt_m), target.position, self._helm.limits.tolerance_m
+                at_height(ground, alt_m), target.position, self._control.limits.tolerance_m
             )
-            self.takeoff(max(alt_m, self._helm.limits.min_alt_m))
+            self.takeoff(max(alt_m, self._control.limits.min_alt_m))
         elif target.velocity and target.velocity[2] > 0:
-            self.takeoff(self._helm.limits.min_alt_m)
+            self.takeoff(self._control.limits.min_alt_m)
 
     def _take_off(self, climb: Trajectory) -> Steps:
-        yield from maneuvers.lift(self._helm, climb.start[2])
+        yield from maneuvers.lift(self._control, climb.start[2])
         yield from self._arrive(climb)
 
     def _arrive(self, trajectory: Trajectory) -> Steps:
-        yield from maneuvers.fly(self._helm, trajectory)
+        yield from maneuvers.fly(self._control, trajectory)
         self.activity = "holding"
         self._claim_leg((trajectory.end,), 0.0)
-        yield from maneuvers.hover(self._helm, trajectory.end)
+        yield from maneuvers.hover(self._control, trajectory.end)
 
-    def _govern(self, governor: Governor) -> Steps:
-        self._throttle, self._governed_s = PacedClock(), self._helm.now_s
+    def _limit_stream(self, limiter: VelocityLimiter) -> Steps:
+        self._throttle, self._limited_s = TrajectoryClock(), self._control.now_s
         while True:
             yield
-            if self._helm.now_s - self._answered_s > _SLOWEST_STREAM_S:
-                self._step(governor)
+            if self._control.now_s - self._answered_s > _SLOWEST_STREAM_S:
+                self._step(limiter)
 
-    def _step(self, governor: Governor) -> None:
-        helm = self._helm
-        elapsed_s = min(max(helm.now_s - self._governed_s, 1e-3), 0.2)
-        self._governed_s = helm.now_s
-        self._throttle.advance(elapsed_s, helm.lag)
-        motion = governor.step(helm.now_s, elapsed_s, self._can_stop, self._throttle.rate)
-        yaw_rad = helm.state.yaw_rad if math.isnan(helm.yaw_rad) else helm.yaw_rad
-        helm.yaw_rad = governor.yaw(helm.now_s, elapsed_s, yaw_rad)
-        helm.follow(motion)
+    def _step(self, limiter: VelocityLimiter) -> None:
+        control = self._control
+        elapsed_s = min(max(control.now_s - self._limited_s, 1e-3), 0.2)
+        self._limited_s = control.now_s
+        self._throttle.advance(elapsed_s, control.lag)
+        motion = limiter.step(control.now_s, elapsed_s, self._can_stop, self._throttle.rate)
+        yaw_rad = control.state.yaw_rad if math.isnan(control.yaw_rad) else control.yaw_rad
+        control.yaw_rad = limiter.yaw(control.now_s, elapsed_s, yaw_rad)
+        control.follow(motion)
 
     def _end(self) -> Steps:
-        helm = self._helm
-        if helm.state.phase != "ground" or helm.command.kind != "idle":
-            helm.order("hold")
-            yield from stops.land(helm, self._space)
+        control = self._control
+        if control.state.phase != "ground" or control.command.kind != "idle":
+            control.order("hold")
+            yield from stops.land(control, self._space)
         self.completed = True
 
     def _can_stop(self, position: Vec, velocity: Vec) -> bool:
-        helm, limits = self._helm, self._helm.limits
+        control, limits = self._control, self._control.limits
         rest = limits.stopping_point(position, velocity)
         # What is left of an earlier speed counts too.
-        tolerance_m = max(limits.tolerance(max(norm(velocity), CREEP_MPS)), helm.tolerance_m)
+        tolerance_m = max(limits.tolerance(max(norm(velocity), CREEP_MPS)), control.tolerance_m)
         if rest[2] < limits.min_alt_m and velocity[2] < 0:
             return False
         if not self._space.admits(position, rest, tolerance_m):
             return False
         from_traffic_m = limits.tolerance_m if self._envelope else tolerance_m
-        return not helm.traffic.in_the_way(
-            helm.vehicle.name, helm.now_s, position, rest, from_traffic_m
+        return not control.traffic.in_the_way(
+            control.vehicle.name, control.now_s, position, rest, from_traffic_m
         )
 
     def _from_traffic(self, speed_mps: float) -> float:
         """An envelope holds the tolerance inside a volume that others keep clear of."""
-        return self._helm.limits.tolerance(0.0 if self._envelope else speed_mps)
+        return self._control.limits.tolerance(0.0 if self._envelope else speed_mps)
 
     def _checked_leg(self, a: Vec, b: Vec, speed_mps: float) -> Trajectory:
         self._check_path(a, b, self._from_traffic(speed_mps))
-        trajectory = maneuvers.along(self._helm, (a, b), speed_mps, self._space)
+        trajectory = maneuvers.along(self._control, (a, b), speed_mps, self._space)
         if trajectory is None:
-            raise self._outside(a, b, least_margin(self._helm.limits), "The leg")
+            raise self._outside(a, b, least_margin(self._control.limits), "The leg")
         return trajectory
 
     def _check_path(self, a: Vec, b: Vec, from_traffic_m: float) -> None:
-        helm, limits = self._helm, self._helm.limits
+        control, limits = self._control, self._control.limits
         if b[2] < limits.min_alt_m:
             raise Refusal(
                 "too_low",
@@ -225,7 +240,9 @@ class FreeClearance(Clearance):
                 "Aim higher, or land. A global setpoint's height counts from sea level.",
             )
         self._require_inside(a, b, limits.tolerance(CREEP_MPS), "The leg")
-        other = helm.traffic.in_the_way(helm.vehicle.name, helm.now_s, a, b, from_traffic_m)
+        other = control.traffic.in_the_way(
+            control.vehicle.name, control.now_s, a, b, from_traffic_m
+        )
         if other:
             raise Refusal(
                 "traffic",
@@ -243,17 +260,19 @@ class FreeClearance(Clearance):
         return Refusal(
             "outside_envelope" if by_envelope else "fence",
             f"{subject} {(volume if by_envelope else self._space).explain(a, b, margin_m)}.",
-            f"Keep the whole straight leg {least_margin(self._helm.limits):.1f} m inside, "
+            f"Keep the whole straight leg {least_margin(self._control.limits):.1f} m inside, "
             "or propose a plan.",
         )
 
     def _claim_leg(self, path: tuple[Vec, ...], speed_mps: float) -> None:
-        helm = self._helm
+        control = self._control
         if not self._envelope:
-            helm.claim(Reservation(helm.vehicle.name, path, None, helm.limits.tolerance(speed_mps)))
+            control.claim(
+                Reservation(control.vehicle.name, path, None, control.limits.tolerance(speed_mps))
+            )
 
     def _require_ready(self) -> None:
-        for problem in self._helm.state.problems:
+        for problem in self._control.state.problems:
             raise Refusal("not_ready", problem.detail, problem.remedy)
 
     def _require_up(self) -> None:

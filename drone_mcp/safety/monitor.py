@@ -11,8 +11,8 @@ from drone_mcp.model.vehicle import VehicleState, braking_point
 from drone_mcp.motion.energy import battery_needed
 from drone_mcp.motion.flight import TOUCHDOWN_S
 from drone_mcp.safety.clearance import Clearance
-from drone_mcp.safety.helm import Helm
-from drone_mcp.safety.pace import LAGGING
+from drone_mcp.safety.clock import LAGGING
+from drone_mcp.safety.control import VehicleControl
 
 _FENCE_ROOM_M = 0.25
 _OFF_CORRIDOR_S = 0.5
@@ -30,18 +30,18 @@ class Finding(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, helm: Helm) -> None:
-        self._helm = helm
+    def __init__(self, control: VehicleControl) -> None:
+        self._control = control
         self._on_corridor_s = 0.0
-        self._progress: tuple[float, Vec] = (0.0, helm.position)
+        self._progress: tuple[float, Vec] = (0.0, control.position)
         self._jump_m = 0.0
         self._standing: set[str] = set()
 
     def on_state(self, state: VehicleState) -> None:
-        """Called before the helm takes the new state."""
-        helm, last = self._helm, self._helm.state
-        if helm.located and state.located and last.airborne:
-            elapsed_s = helm.now_s - helm.heard_s + last.telemetry_age_s
+        """Called before the control takes the new state."""
+        control, last = self._control, self._control.state
+        if control.located and state.located and last.airborne:
+            elapsed_s = control.now_s - control.heard_s + last.telemetry_age_s
             # Measured against the whole way that it could have come, as messages can bunch up.
             reach = add(last.position, last.velocity, elapsed_s + 0.3)
             jump_m = segment_distance(last.position, reach, state.position, state.position)
@@ -50,9 +50,9 @@ class Monitor:
 
     def of_position(self) -> Finding | None:
         """Whether there is a position to fly by."""
-        helm, state = self._helm, self._helm.state
+        control, state = self._control, self._control.state
         jump_m, self._jump_m = self._jump_m, 0.0
-        if not helm.heard:
+        if not control.heard:
             return Finding("stale_telemetry", "The vehicle node has fallen silent.")
         if not state.located and not state.has_fix and state.telemetry_age_s < 0.5:
             return Finding("lost_fix", "The satellite fix was lost.")
@@ -75,7 +75,7 @@ class Monitor:
             findings = [Finding("internal_error", f"The monitor failed: {error!r}.")]
         if station_silent:
             findings.append(Finding("lost_station", "The station is silent.", urgent=False))
-        steering = self._helm.steering
+        steering = self._control.steering
         new = [f for f in findings if f.code not in self._standing or (f.urgent and steering)]
         self._standing = {finding.code for finding in findings}
         return new
@@ -84,25 +84,25 @@ class Monitor:
         self._standing = self._standing - codes if codes else set()
 
     def _findings(self, clearance: Clearance | None, space: Fence | None) -> Iterator[Finding]:
-        helm = self._helm
-        if not helm.steering:
-            self._on_corridor_s, self._progress = helm.now_s, (helm.now_s, helm.position)
+        control = self._control
+        if not control.steering:
+            self._on_corridor_s, self._progress = control.now_s, (control.now_s, control.position)
         if lost := self.of_position():
             yield lost
             return
-        if helm.descending or not helm.airborne:
+        if control.descending or not control.airborne:
             return
-        if helm.steering:
+        if control.steering:
             mission_id = clearance.mission_id if clearance else ""
             if astray := self._fence(space) or self._tracking() or self._separation(mission_id):
                 yield astray
-        elif space and not space.admits(helm.position, helm.position):
+        elif space and not space.admits(control.position, control.position):
             yield Finding("fence_predicted", "It is outside the fence.", urgent=False)
         yield from self._battery(clearance)
         yield from self._under_lost_vehicle()
 
     def _fence(self, space: Fence | None) -> Finding | None:
-        here, velocity = self._helm.position, self._helm.state.velocity
+        here, velocity = self._control.position, self._control.state.velocity
         rest = braking_point(here, velocity)
         if space is None or space.admits(here, rest, _FENCE_ROOM_M):
             return None
@@ -110,52 +110,56 @@ class Monitor:
         return Finding("fence_predicted", f"At {norm(velocity):.1f} m/s its braking path {why}.")
 
     def _tracking(self) -> Finding | None:
-        helm = self._helm
-        now_s, here, lag = helm.now_s, helm.position, helm.tracking_error_m / helm.tolerance_m
+        control = self._control
+        now_s, here, lag = (
+            control.now_s,
+            control.position,
+            control.tracking_error_m / control.tolerance_m,
+        )
         # A position that has stopped coming is a finding of its own.
-        if lag <= 1 or helm.state.telemetry_age_s > _RECENT_S:
+        if lag <= 1 or control.state.telemetry_age_s > _RECENT_S:
             self._on_corridor_s = now_s
         if lag < LAGGING or math.dist(here, self._progress[1]) > _PROGRESS_M:
             self._progress = now_s, here
-        off = f"{helm.tracking_error_m:.1f} m from where it should be"
+        off = f"{control.tracking_error_m:.1f} m from where it should be"
         if now_s - self._on_corridor_s > _OFF_CORRIDOR_S:
-            allowed_m = helm.tolerance_m
+            allowed_m = control.tolerance_m
             return Finding("off_corridor", f"It is {off}; the tolerance is {allowed_m:.1f} m.")
         if now_s - self._progress[0] > _NO_PROGRESS_S:
             return Finding("no_progress", f"It has stood for {_NO_PROGRESS_S:g} s, {off}.")
         return None
 
     def _separation(self, mission_id: str) -> Finding | None:
-        helm = self._helm
-        here, limits = helm.position, helm.limits
+        control = self._control
+        here, limits = control.position, control.limits
         reach_m = limits.separation_m + 2 * limits.stopping_distance(limits.max_speed_mps)
-        for other in helm.traffic.near(helm.vehicle.name, here, reach_m, helm.now_s):
-            there = helm.traffic.position_now(other, helm.now_s)
-            closing = dot(helm.state.velocity, sub(there, here)) > 0.2 * math.dist(here, there)
+        for other in control.traffic.near(control.vehicle.name, here, reach_m, control.now_s):
+            there = control.traffic.position_now(other, control.now_s)
+            closing = dot(control.state.velocity, sub(there, here)) > 0.2 * math.dist(here, there)
             if closing and self._too_near(other, there, mission_id):
                 distance_m = math.dist(here, there)
                 return Finding("separation", f"It closes on {other.id}, {distance_m:.1f} m away.")
         return None
 
     def _too_near(self, other: VehicleStatus, there: Vec, mission_id: str) -> bool:
-        helm = self._helm
-        here, velocity = helm.position, helm.state.velocity
-        separation_m = helm.limits.separation_m
+        control = self._control
+        here, velocity = control.position, control.state.velocity
+        separation_m = control.limits.separation_m
         if other.cleared and other.mission_id == mission_id:
             # Timing keeps these apart, so their braking paths may well cross.
             soon = add(here, sub(velocity, other.velocity))
             return segment_distance(here, soon, there, there) < separation_m + 0.25
         # Right of way: whoever we do not steer, and then the name that sorts first.
         steered = other.activity in ("flying", "returning")
-        give_way = not steered or other.id < helm.vehicle.name
+        give_way = not steered or other.id < control.vehicle.name
         paths = (here, braking_point(here, velocity), there, braking_point(there, other.velocity))
         return segment_distance(*paths) < separation_m + (0.75 if give_way else 0.25)
 
     def _battery(self, clearance: Clearance | None) -> Iterator[Finding]:
-        helm = self._helm
-        left, here, limits = helm.state.battery, helm.position, helm.limits
+        control = self._control
+        left, here, limits = control.state.battery, control.position, control.limits
         down_s = max(here[2], 0.0) / _SLOWEST_DESCENT_MPS + TOUCHDOWN_S
-        away_m = math.dist(here[:2], helm.vehicle.pad[:2])
+        away_m = math.dist(here[:2], control.vehicle.pad[:2])
         home_s = down_s + _DETOUR * away_m / limits.cruise_speed_mps
         planned_s = clearance.seconds_to_landing if clearance else None
         home_s = home_s if planned_s is None else min(home_s, planned_s)
@@ -164,17 +168,17 @@ class Monitor:
             ("battery_empty", down_s, limits.battery_reserve / 4, "land here"),
             ("battery", home_s, limits.battery_reserve / 2, "get home"),
         ):
-            needed = battery_needed(seconds, helm.vehicle.endurance_s) + reserve
+            needed = battery_needed(seconds, control.vehicle.endurance_s) + reserve
             if left < needed:
                 detail = f"The battery has {left:.0%} and it takes {needed:.0%} to {what}."
                 yield Finding(code, detail, urgent=False)
                 return
 
     def _under_lost_vehicle(self) -> Iterator[Finding]:
-        helm = self._helm
-        here, limits = helm.position, helm.limits
-        for other in helm.traffic.near(helm.vehicle.name, here, 80.0, helm.now_s):
-            space = helm.traffic.lost_space(other)
+        control = self._control
+        here, limits = control.position, control.limits
+        for other in control.traffic.near(control.vehicle.name, here, 80.0, control.now_s):
+            space = control.traffic.lost_space(other)
             if space and space.blocks(here, here, limits.separation_m):
                 detail = f"{other.id} is lost, and may come down here."
                 yield Finding("near_lost_vehicle", detail, urgent=False)

@@ -11,7 +11,7 @@ from drone_mcp.motion.trajectory import Motion
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import maneuvers
 from drone_mcp.safety.clearance import Clearance
-from drone_mcp.safety.helm import Helm
+from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.maneuvers import Steps
 
 _FIRST_SETPOINT_S = 10.0
@@ -21,16 +21,18 @@ _CLOCK_SLACK_S = 0.5
 
 
 class RouteClearance(Clearance):
-    def __init__(self, helm: Helm, mission_id: str, holder: str, flight: Flight) -> None:
-        super().__init__(helm, mission_id, "mission", holder)
+    def __init__(
+        self, control: VehicleControl, mission_id: str, holder: str, flight: Flight
+    ) -> None:
+        super().__init__(control, mission_id, "mission", holder)
         self._flight, self._trajectory = flight, flight.trajectory
         self._streaming = False  # setpoints go to the vehicle; otherwise the task flies it
         self._started = False
-        self._heard_s = helm.now_s
+        self._heard_s = control.now_s
         self._credit_s = _CLOCK_SLACK_S
         self._check_start()
         self.check_fence()
-        helm.claim(Reservation.of_flight(flight, helm.limits))
+        control.claim(Reservation.of_flight(flight, control.limits))
 
     @property
     def seconds_to_landing(self) -> float | None:
@@ -38,13 +40,13 @@ class RouteClearance(Clearance):
         return self._trajectory.duration_s - self.time_s if lands else None
 
     def check_fence(self) -> None:
-        fence, limits = self._helm.fence, self._helm.limits
-        for piece in self._trajectory.pieces:
-            if piece.end_s < self.time_s:
+        fence, limits = self._control.fence, self._control.limits
+        for segment in self._trajectory.segments:
+            if segment.end_s < self.time_s:
                 continue
-            first = piece.after(max(self.time_s - piece.start_s, 0.0))
-            last = piece.after(piece.duration_s)
-            speed = min(piece.pace_mps, max(norm(first.velocity), norm(last.velocity))) * 0.999
+            first = segment.after(max(self.time_s - segment.start_s, 0.0))
+            last = segment.after(segment.duration_s)
+            speed = min(segment.pace_mps, max(norm(first.velocity), norm(last.velocity))) * 0.999
             a, b = first.position, last.position
             if not can_stop(fence, limits, a, b, unit(sub(b, a)), speed):
                 reach = limits.stopping_point(b, first.velocity)
@@ -52,8 +54,10 @@ class RouteClearance(Clearance):
                 raise Refusal("fence", f"The path, with its margin, {why}.", "Plan it again.")
 
     def on_setpoint(self, setpoint: Setpoint) -> None:
-        helm, time_s = self._helm, setpoint.mission_time_s
-        credit_s = self._credit_s + helm.now_s - self._heard_s if self._started else self._credit_s
+        control, time_s = self._control, setpoint.mission_time_s
+        credit_s = (
+            self._credit_s + control.now_s - self._heard_s if self._started else self._credit_s
+        )
         step_s = time_s - self.time_s
         motion = self._trajectory.at(time_s)
         on_time = 0 <= step_s <= min(credit_s, _SILENCE_S) and 0 <= setpoint.clock_rate <= 1
@@ -71,16 +75,16 @@ class RouteClearance(Clearance):
             and self.activity in ("parked", "taking_off")
         ):
             raise Refusal("not_approved", "The vehicle is not up yet.", "Wait for its take-off.")
-        self.time_s, self._heard_s = time_s, helm.now_s
+        self.time_s, self._heard_s = time_s, control.now_s
         self._credit_s = min(credit_s - step_s, _CLOCK_SLACK_S)
         if not self._started:
             self._started = True
             self._begin("flying" if lift_end_s is None else "taking_off", self._fly())
         if self._streaming and time_s <= self._stream_end_s:
-            helm.follow(motion, setpoint.clock_rate)
+            control.follow(motion, setpoint.clock_rate)
 
     def tick(self) -> None:
-        silent_s = self._helm.now_s - self._heard_s
+        silent_s = self._control.now_s - self._heard_s
         landing = self.activity == "landing"
         if not landing and silent_s > (_SILENCE_S if self._started else _FIRST_SETPOINT_S):
             raise Refusal("source_silent", f"The mission runner was silent for {silent_s:.1f} s.")
@@ -92,10 +96,10 @@ class RouteClearance(Clearance):
         return self._trajectory.duration_s if touchdown_s is None else touchdown_s
 
     def _check_start(self) -> None:
-        helm = self._helm
-        planned, here = self._trajectory.start, helm.position
-        moved_m = math.dist(planned, here) if helm.airborne else math.dist(planned[:2], here[:2])
-        if helm.airborne != (self._flight.lift_end_s is None) or moved_m > START_TOLERANCE_M:
+        control = self._control
+        planned, here = self._trajectory.start, control.position
+        moved_m = math.dist(planned, here) if control.airborne else math.dist(planned[:2], here[:2])
+        if control.airborne != (self._flight.lift_end_s is None) or moved_m > START_TOLERANCE_M:
             raise Refusal(
                 "start_moved",
                 f"The plan starts at {describe(planned)}, and the vehicle is at {describe(here)}.",
@@ -103,25 +107,28 @@ class RouteClearance(Clearance):
             )
 
     def _fly(self) -> Steps:
-        helm, flight, trajectory = self._helm, self._flight, self._trajectory
+        control, flight, trajectory = self._control, self._flight, self._trajectory
         if flight.lift_end_s is not None:
             top = trajectory.at(flight.lift_end_s).position
-            yield from maneuvers.lift(helm, top[2])
-            yield from maneuvers.settle(helm, top)
+            yield from maneuvers.lift(control, top[2])
+            yield from maneuvers.settle(control, top)
             self.activity = "flying"
             while self.time_s < flight.lift_end_s:
-                helm.follow(Motion(top))
+                control.follow(Motion(top))
                 yield
         self._streaming = True
-        yield from maneuvers.until(helm, lambda: self.time_s >= self._stream_end_s)
+        yield from maneuvers.until(control, lambda: self.time_s >= self._stream_end_s)
         self._streaming = False
-        yield from maneuvers.settle(helm, trajectory.at(self._stream_end_s).position)
+        yield from maneuvers.settle(control, trajectory.at(self._stream_end_s).position)
         if flight.touchdown_start_s is not None:
             self.activity = "landing"
-            helm.claim(
+            control.claim(
                 Reservation(
-                    flight.vehicle, (helm.position, trajectory.end), None, helm.limits.tolerance_m
+                    flight.vehicle,
+                    (control.position, trajectory.end),
+                    None,
+                    control.limits.tolerance_m,
                 )
             )
-            yield from maneuvers.touch_down(helm)
+            yield from maneuvers.touch_down(control)
         self.completed = True

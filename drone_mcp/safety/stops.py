@@ -13,7 +13,7 @@ from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.routing import find_route
 from drone_mcp.motion.trajectory import Trajectory, wait
 from drone_mcp.safety import maneuvers
-from drone_mcp.safety.helm import Helm
+from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.maneuvers import Steps
 from drone_mcp.safety.traffic import Obstacle
 
@@ -34,104 +34,108 @@ class Way(NamedTuple):
     speed_mps: float
 
 
-def land(helm: Helm, fence: Fence) -> Steps:
+def land(control: VehicleControl, fence: Fence) -> Steps:
     """Here if the column is free, else at the nearest spot that is. Lower vehicles go first."""
-    yield from maneuvers.come_to_rest(helm)
-    helm.note = "It waits for a lower vehicle to land."
-    yield from maneuvers.until(helm, lambda: not _lower_one_lands(helm), _WAIT_FOR_LOWER_S)
+    yield from maneuvers.come_to_rest(control)
+    control.note = "It waits for a lower vehicle to land."
+    yield from maneuvers.until(control, lambda: not _lower_one_lands(control), _WAIT_FOR_LOWER_S)
     waiting = "It holds until there is a free spot to land on."
-    yield from _go_down(helm, lambda obstacles: _nearest_spot(helm, fence, obstacles), waiting)
-
-
-def return_home(helm: Helm) -> Steps:
-    yield from maneuvers.come_to_rest(helm)
-    waiting = "It holds until a way home is clear of the fence and of traffic."
-    yield from _go_down(helm, lambda obstacles: _way_home(helm, obstacles), waiting)
-
-
-def _go_down(helm: Helm, find: Callable[[list[Obstacle]], Way | None], waiting: str) -> Steps:
-    """Claim first, look again, then go: of two vehicles that chose at once, both see the other."""
-    name, traffic = helm.vehicle.name, helm.traffic
-    # All but down, it would scrape along the ground, and no stop may climb.
-    while not (helm.located and helm.position[2] < _ALL_BUT_DOWN * helm.limits.min_alt_m):
-        way = find(traffic.obstacles(name, helm.now_s))
-        if way:
-            path = (*way.trajectory.path, at_height(way.trajectory.end, 0.0))
-            helm.claim(Reservation(name, path, radius_m=helm.limits.tolerance(way.speed_mps)))
-            yield from maneuvers.pause(helm, _CLAIM_TRAVELS_S)
-            claims = [found for found in traffic.obstacles(name, helm.now_s) if not found.body]
-            if _is_free(helm, way, claims):
-                helm.note = ""
-                if way.speed_mps:
-                    yield from maneuvers.fly(helm, way.trajectory)
-                break
-            helm.claim(None)
-        helm.note = waiting
-        # Each vehicle waits for a time of its own, so two that clashed do not clash again.
-        yield from maneuvers.pause(helm, _RETRY_S + 0.7 * (helm.vehicle.system_id % 7))
-    helm.note = ""
-    yield from maneuvers.touch_down(helm)
-
-
-def _is_free(helm: Helm, way: Way, obstacles: list[Obstacle]) -> bool:
-    limits, path = helm.limits, way.trajectory.path
-    tolerance_m = limits.tolerance(way.speed_mps)
-    legs = itertools.pairwise(path)
-    return _column_is_free(helm, path[-1], obstacles) and not any(
-        helm.traffic.blocker(obstacles, a, b, tolerance_m) for a, b in legs
+    yield from _go_down(
+        control, lambda obstacles: _nearest_spot(control, fence, obstacles), waiting
     )
 
 
-def _column_is_free(helm: Helm, top: Vec, obstacles: list[Obstacle]) -> bool:
-    margin_m = helm.limits.separation_m + helm.limits.tolerance_m
+def return_home(control: VehicleControl) -> Steps:
+    yield from maneuvers.come_to_rest(control)
+    waiting = "It holds until a way home is clear of the fence and of traffic."
+    yield from _go_down(control, lambda obstacles: _way_home(control, obstacles), waiting)
+
+
+def _go_down(
+    control: VehicleControl, find: Callable[[list[Obstacle]], Way | None], waiting: str
+) -> Steps:
+    """Claim first, look again, then go: of two vehicles that chose at once, both see the other."""
+    name, traffic = control.vehicle.name, control.traffic
+    # All but down, it would scrape along the ground, and no stop may climb.
+    while not (control.located and control.position[2] < _ALL_BUT_DOWN * control.limits.min_alt_m):
+        way = find(traffic.obstacles(name, control.now_s))
+        if way:
+            path = (*way.trajectory.path, at_height(way.trajectory.end, 0.0))
+            control.claim(Reservation(name, path, radius_m=control.limits.tolerance(way.speed_mps)))
+            yield from maneuvers.pause(control, _CLAIM_TRAVELS_S)
+            claims = [found for found in traffic.obstacles(name, control.now_s) if not found.body]
+            if _is_free(control, way, claims):
+                control.note = ""
+                if way.speed_mps:
+                    yield from maneuvers.fly(control, way.trajectory)
+                break
+            control.claim(None)
+        control.note = waiting
+        # Each vehicle waits for a time of its own, so two that clashed do not clash again.
+        yield from maneuvers.pause(control, _RETRY_S + 0.7 * (control.vehicle.system_id % 7))
+    control.note = ""
+    yield from maneuvers.touch_down(control)
+
+
+def _is_free(control: VehicleControl, way: Way, obstacles: list[Obstacle]) -> bool:
+    limits, path = control.limits, way.trajectory.path
+    tolerance_m = limits.tolerance(way.speed_mps)
+    legs = itertools.pairwise(path)
+    return _column_is_free(control, path[-1], obstacles) and not any(
+        control.traffic.blocker(obstacles, a, b, tolerance_m) for a, b in legs
+    )
+
+
+def _column_is_free(control: VehicleControl, top: Vec, obstacles: list[Obstacle]) -> bool:
+    margin_m = control.limits.separation_m + control.limits.tolerance_m
     ground = at_height(top, 0.0)
     return not any(obstacle.space.blocks(top, ground, margin_m) for obstacle in obstacles)
 
 
-def _lower_one_lands(helm: Helm) -> bool:
-    here = helm.position
-    reach_m = helm.limits.separation_m + 2 * helm.limits.tolerance_m
+def _lower_one_lands(control: VehicleControl) -> bool:
+    here = control.position
+    reach_m = control.limits.separation_m + 2 * control.limits.tolerance_m
     return any(
         other.activity == "landing" and other.airborne and other.alt_m < here[2] - 1
-        for other in helm.traffic.near(helm.vehicle.name, here, reach_m, helm.now_s)
+        for other in control.traffic.near(control.vehicle.name, here, reach_m, control.now_s)
     )
 
 
-def _nearest_spot(helm: Helm, fence: Fence, obstacles: list[Obstacle]) -> Way | None:
-    here = helm.position
+def _nearest_spot(control: VehicleControl, fence: Fence, obstacles: list[Obstacle]) -> Way | None:
+    here = control.position
     in_place = Way(Trajectory([wait(here, 0.0)]), 0.0)
     ground = at_height(here, 0.0)
     # Outside the fence, straight down is all that is left.
     outside = not fence.admits(here, here)
     will_do = outside or fence.admits(here, ground, LANDING_ROOM_M)
-    will_do = will_do and _is_free(helm, in_place, obstacles)
+    will_do = will_do and _is_free(control, in_place, obstacles)
     # It wanders on the way down, so nearer to an edge than the tolerance is a last resort.
-    if will_do and (outside or fence.admits(here, ground, helm.limits.tolerance_m)):
+    if will_do and (outside or fence.admits(here, ground, control.limits.tolerance_m)):
         return in_place
-    for spot in _spots_around(here) if helm.located else ():
-        if fence.admits(spot, at_height(spot, 0.0), helm.limits.tolerance_m):
-            trajectory = _sidestep(helm, fence, here, spot)
-            if trajectory and _is_free(helm, Way(trajectory, _SIDESTEP_MPS), obstacles):
+    for spot in _spots_around(here) if control.located else ():
+        if fence.admits(spot, at_height(spot, 0.0), control.limits.tolerance_m):
+            trajectory = _sidestep(control, fence, here, spot)
+            if trajectory and _is_free(control, Way(trajectory, _SIDESTEP_MPS), obstacles):
                 return Way(trajectory, _SIDESTEP_MPS)
     if will_do:
         return in_place
-    return _way_home(helm, obstacles) if fence is helm.fence else None
+    return _way_home(control, obstacles) if fence is control.fence else None
 
 
 def _spots_around(here: Vec) -> Iterator[Vec]:
     return (add(here, bearing, reach_m) for reach_m in _SIDESTEPS_M for bearing in _BEARINGS)
 
 
-def _sidestep(helm: Helm, fence: Fence, here: Vec, spot: Vec) -> Trajectory | None:
-    trajectory = maneuvers.along(helm, (here, spot), _SIDESTEP_MPS, fence)
-    if trajectory is None and moves_inward(helm, fence, here, spot):
-        return Trajectory.chain(free_leg(here, spot, _SIDESTEP_MPS / 2, helm.limits))
+def _sidestep(control: VehicleControl, fence: Fence, here: Vec, spot: Vec) -> Trajectory | None:
+    trajectory = maneuvers.along(control, (here, spot), _SIDESTEP_MPS, fence)
+    if trajectory is None and moves_inward(control, fence, here, spot):
+        return Trajectory.chain(free_leg(here, spot, _SIDESTEP_MPS / 2, control.limits))
     return trajectory
 
 
-def moves_inward(helm: Helm, fence: Fence, here: Vec, target: Vec) -> bool:
+def moves_inward(control: VehicleControl, fence: Fence, here: Vec, target: Vec) -> bool:
     """Whether a slow leg ends well inside the fence, and on its way loses no room that it had."""
-    limits = helm.limits
+    limits = control.limits
     room_m = limits.tolerance(_SIDESTEP_MPS) + limits.stopping_distance(_SIDESTEP_MPS / 2)
     if not fence.admits(target, target, room_m):
         return False
@@ -145,15 +149,15 @@ def moves_inward(helm: Helm, fence: Fence, here: Vec, target: Vec) -> bool:
     return not any(fence.admits(point, point) for point in beyond)
 
 
-def _way_home(helm: Helm, obstacles: list[Obstacle]) -> Way | None:
-    here, limits, fence = helm.position, helm.limits, helm.fence
-    home = at_height(helm.vehicle.pad, here[2])
-    column_allowed = fence.admits(home, helm.vehicle.pad, limits.tolerance_m)
-    if not (helm.located and column_allowed and _column_is_free(helm, home, obstacles)):
+def _way_home(control: VehicleControl, obstacles: list[Obstacle]) -> Way | None:
+    here, limits, fence = control.position, control.limits, control.fence
+    home = at_height(control.vehicle.pad, here[2])
+    column_allowed = fence.admits(home, control.vehicle.pad, limits.tolerance_m)
+    if not (control.located and column_allowed and _column_is_free(control, home, obstacles)):
         return None
     speed_mps = limits.cruise_speed_mps
-    trajectory = maneuvers.along(helm, (here, home), speed_mps, fence)
-    if trajectory and _is_free(helm, Way(trajectory, speed_mps), obstacles):
+    trajectory = maneuvers.along(control, (here, home), speed_mps, fence)
+    if trajectory and _is_free(control, Way(trajectory, speed_mps), obstacles):
         return Way(trajectory, speed_mps)
     spaces = [obstacle.space for obstacle in obstacles]
     # A stop can leave it nearer to an edge or a vehicle than a route may begin.
@@ -163,13 +167,15 @@ def _way_home(helm: Helm, obstacles: list[Obstacle]) -> Way | None:
         roomy = fence.admits(start, start, limits.tolerance(_SIDESTEP_MPS) + 0.1)
         if not roomy or any(space.blocks(start, start, margin_m) for space in spaces):
             continue
-        step = _sidestep(helm, fence, here, start) if start != here else Trajectory([wait(here, 0)])
-        if step is None or helm.traffic.blocker(
+        step = (
+            _sidestep(control, fence, here, start) if start != here else Trajectory([wait(here, 0)])
+        )
+        if step is None or control.traffic.blocker(
             obstacles, here, start, limits.tolerance(speed_mps)
         ):
             continue
         corners = find_route(start, home, fence, limits, spaces)
-        route = maneuvers.along(helm, corners, speed_mps, fence) if corners else None
-        way = route and Way(Trajectory.chain(step.pieces + route.pieces), speed_mps)
-        return way if way and _is_free(helm, way, obstacles) else None
+        route = maneuvers.along(control, corners, speed_mps, fence) if corners else None
+        way = route and Way(Trajectory.chain(step.segments + route.segments), speed_mps)
+        return way if way and _is_free(control, way, obstacles) else None
     return None

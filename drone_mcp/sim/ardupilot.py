@@ -11,8 +11,8 @@ from drone_mcp.sim.autopilot import (
     NEVER,
     NOTICE,
     WARNING,
-    Autopilot,
-    Target,
+    SimulatedAutopilot,
+    SiteSetpoint,
     Traits,
 )
 from drone_mcp.sim.control import Gains, capped, closing_rate
@@ -36,7 +36,7 @@ FENCE_ACTIONS = {0: None, 2: "LAND", 4: "BRAKE"}  # every other value returns ho
 LINK_LOSS_ACTIONS = {5: "LAND", 7: "BRAKE"}
 
 
-class ArduPilot(Autopilot):
+class SimulatedArduPilot(SimulatedAutopilot):
     traits = Traits(
         drag_per_s=0.4,
         tilt_lag_s=0.15,
@@ -88,7 +88,7 @@ class ArduPilot(Autopilot):
 
     def __init__(self, airframe: Airframe, estimate: Estimate, ground_amsl_m: float) -> None:
         super().__init__(airframe, estimate, ground_amsl_m)
-        self._target: Target | None = None
+        self._target: SiteSetpoint | None = None
         self._target_s = NEVER
         self._takeoff_alt_m: float | None = None
         self._lift_off_s = math.inf
@@ -175,7 +175,9 @@ class ArduPilot(Autopilot):
                 self.say(INFO, "Manual recovery started")
             self._enter(mode)
 
-    def accept(self, target: Target, yaw_rad: float | None, yaw_rate_rps: float | None) -> None:
+    def accept(
+        self, target: SiteSetpoint, yaw_rad: float | None, yaw_rate_rps: float | None
+    ) -> None:
         if self.mode != "GUIDED":
             return
         if target.position is not None and self._fence_broken_at(target.position, target.alt_m):
@@ -291,7 +293,7 @@ class ArduPilot(Autopilot):
             self._brake(accel_mps2, dt)
             self._climb_to(self._takeoff_alt_m, 2.5, dt)
             if self._vertical.position > self._takeoff_alt_m - 0.05:
-                self._target = Target(self._horizontal.position, self._takeoff_alt_m)
+                self._target = SiteSetpoint(self._horizontal.position, self._takeoff_alt_m)
                 self._takeoff_alt_m = None
         elif mode == "LAND" or self._above_home:
             self._brake(accel_mps2, dt)
@@ -306,7 +308,7 @@ class ArduPilot(Autopilot):
             self._brake(1.5 if mode == "BRAKE" else accel_mps2, dt)
             self._climb_at(0.0, dt)
 
-    def _follow_target(self, target: Target, accel_mps2: float, dt: float) -> None:
+    def _follow_target(self, target: SiteSetpoint, accel_mps2: float, dt: float) -> None:
         position, alt_m, velocity, climb_mps, acceleration, lift_mps2 = target
         if self.uptime_s - self._target_s > self.parameters["GUID_TIMEOUT"]:
             velocity, climb_mps, acceleration, lift_mps2 = 0j, 0.0, 0j, 0.0
@@ -317,7 +319,7 @@ class ArduPilot(Autopilot):
             climb_mps = min(max(climb_mps, -1.5), 2.5)
         else:
             # Until the next setpoint, the target itself flies on at the velocity it was given.
-            self._target = Target(
+            self._target = SiteSetpoint(
                 position + (velocity + acceleration * (dt / 2)) * dt,
                 alt_m + climb_mps * dt,
                 velocity + acceleration * dt,

@@ -39,7 +39,7 @@ class Traits(NamedTuple):
     has_stream_groups: bool
 
 
-class Target(NamedTuple):
+class SiteSetpoint(NamedTuple):
     """A setpoint in the site frame. Without a position it commands velocity alone."""
 
     position: complex | None
@@ -50,7 +50,7 @@ class Target(NamedTuple):
     lift_mps2: float = 0.0
 
 
-class Autopilot(ABC):
+class SimulatedAutopilot(ABC):
     traits: ClassVar[Traits]
     default_parameters: ClassVar[Mapping[str, int | float]]
     default_streams_hz: ClassVar[Mapping[Stream, float]]
@@ -110,7 +110,9 @@ class Autopilot(ABC):
     def set_mode(self, mode: str) -> None: ...
 
     @abstractmethod
-    def accept(self, target: Target, yaw_rad: float | None, yaw_rate_rps: float | None) -> None: ...
+    def accept(
+        self, target: SiteSetpoint, yaw_rad: float | None, yaw_rate_rps: float | None
+    ) -> None: ...
 
     @abstractmethod
     def takes_for_ground_station(self, mavros_parameters: Mapping[str, int | str]) -> bool: ...

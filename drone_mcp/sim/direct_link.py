@@ -33,7 +33,9 @@ class DirectLink:
                     seen.on_text(now_s, text)
 
     def send_setpoint(self, motion: Motion, yaw_rad: float) -> None:
-        self._mavros.setpoint(messages.Setpoint(*motion, None if math.isnan(yaw_rad) else yaw_rad))
+        self._mavros.setpoint(
+            messages.LocalSetpoint(*motion, None if math.isnan(yaw_rad) else yaw_rad)
+        )
 
     def set_mode(self, mode: str) -> None:
         self._mavros.set_mode(mode)

@@ -5,8 +5,8 @@ import math
 from pyproj import Geod
 
 from drone_mcp.airspace.frame import SiteFrame
-from drone_mcp.sim.autopilot import Target
-from drone_mcp.sim.messages import Setpoint, Triple
+from drone_mcp.sim.autopilot import SiteSetpoint
+from drone_mcp.sim.messages import LocalSetpoint, Triple
 
 # The geoid's height over the ellipsoid near Zurich. It serves for every site: what matters is that
 # a fix is tens of metres away from the height above sea level.
@@ -42,11 +42,11 @@ class LocalFrame:
     def locate(self, lat: float, lon: float) -> complex:
         return complex(*self.site.to_site(lat, lon))
 
-    def target(self, setpoint: Setpoint) -> Target:
+    def target(self, setpoint: LocalSetpoint) -> SiteSetpoint:
         position = setpoint.position
         velocity = setpoint.velocity or (0.0, 0.0, 0.0)
         acceleration = setpoint.acceleration or (0.0, 0.0, 0.0)
-        return Target(
+        return SiteSetpoint(
             None if position is None else self.origin + self._unscaled(position),
             None if position is None else self.origin_alt_m + position[2],
             self._unscaled(velocity),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import chain
 
-from drone_mcp.sim.autopilot import NEVER, Autopilot
+from drone_mcp.sim.autopilot import NEVER, SimulatedAutopilot
 from drone_mcp.sim.geofence import Geofence, InvalidFenceError
 from drone_mcp.sim.local_frame import LocalFrame
 from drone_mcp.sim.messages import (
@@ -13,13 +13,13 @@ from drone_mcp.sim.messages import (
     UNSUPPORTED,
     FenceItem,
     FenceList,
+    LocalSetpoint,
     Message,
     Reply,
-    Setpoint,
     State,
     Stream,
 )
-from drone_mcp.sim.telemetry import Telemetry
+from drone_mcp.sim.telemetry import TelemetryStreams
 
 HEARTBEAT_S = 1.0
 CONNECTION_TIMEOUT_S = 10.0
@@ -43,9 +43,9 @@ DISCONNECTED = State(connected=False, armed=False, guided=False, mode="", system
 class Mavros:
     """Every call acts at once; its `Reply` says how long the caller would have waited."""
 
-    def __init__(self, autopilot: Autopilot, frame: LocalFrame) -> None:
+    def __init__(self, autopilot: SimulatedAutopilot, frame: LocalFrame) -> None:
         self.autopilot, self.frame = autopilot, frame
-        self.telemetry = Telemetry(autopilot, frame)
+        self.telemetry = TelemetryStreams(autopilot, frame)
         # MAVROS's own settings. With its defaults, 1 and ONBOARD_CONTROLLER, no autopilot takes
         # it for a ground station, so none notices when it is lost.
         self.own_parameters: dict[str, int | str] = {"system_id": 255, "heartbeat_mav_type": "GCS"}
@@ -56,7 +56,7 @@ class Mavros:
         self._download_starts_s = math.inf
         self._commands_busy_until_s = NEVER
         self._pending: list[Message] = []
-        self._setpoint: Setpoint | None = None
+        self._setpoint: LocalSetpoint | None = None
 
     def skip_boot(self) -> None:
         """Be as if switched on a minute ago."""
@@ -100,7 +100,7 @@ class Mavros:
         if self.autopilot.takes_for_ground_station(self.own_parameters):
             self.autopilot.ground_station_heard_s = self.autopilot.uptime_s
 
-    def setpoint(self, setpoint: Setpoint) -> None:
+    def setpoint(self, setpoint: LocalSetpoint) -> None:
         """`setpoint_raw/local`. It arrives a step later, and nothing says if it was taken up."""
         position, velocity, acceleration, yaw_rad, yaw_rate_rps = setpoint
         if not self.link_up or (position is None and velocity is None):

@@ -36,7 +36,7 @@ class Reply(NamedTuple):
     delay_s: float = 0.0
 
 
-class Setpoint(NamedTuple):
+class LocalSetpoint(NamedTuple):
     """`setpoint_raw/local`, in the vehicle's local frame. None is a field that the mask ignores."""
 
     position: Triple | None = None

@@ -10,7 +10,7 @@ from drone_mcp.mavros.parameters import IDENTITY
 from drone_mcp.msg import ClockAck
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros import topics
-from drone_mcp.ros.host import TICK_S, Host, run
+from drone_mcp.ros.runtime import TICK_S, NodeRuntime, run
 from drone_mcp.sim.faults import Fault, FaultKind
 from drone_mcp.sim.lockstep import Lockstep
 from drone_mcp.sim.services import Services
@@ -26,24 +26,24 @@ LONGEST_CATCH_UP_S = 1.0
 
 
 class Simulator:
-    def __init__(self, host: Host, conditions: Conditions) -> None:
-        self._site = host.site
+    def __init__(self, runtime: NodeRuntime, conditions: Conditions) -> None:
+        self._site = runtime.site
         self._vehicles: dict[str, tuple[SimulatedVehicle, Topics, Services]] = {}
-        for each in host.vehicles:
-            vehicle = SimulatedVehicle(host.site, each, conditions)
-            services = Services(host.node, vehicle.mavros, each.mavros_namespace)
+        for each in runtime.vehicles:
+            vehicle = SimulatedVehicle(runtime.site, each, conditions)
+            services = Services(runtime.node, vehicle.mavros, each.mavros_namespace)
             services.serve_own_parameters(IDENTITY[each.autopilot][1][0])
-            outlets = Topics(host.node, vehicle, each.mavros_namespace)
-            self._vehicles[each.name] = vehicle, outlets, services
-        host.node.create_service(InjectFault, INJECT_FAULT, self._on_fault)
+            publishers = Topics(runtime.node, vehicle, each.mavros_namespace)
+            self._vehicles[each.name] = vehicle, publishers, services
+        runtime.node.create_service(InjectFault, INJECT_FAULT, self._on_fault)
 
     @property
     def idle(self) -> bool:
         return not any(vehicle.autopilot.armed for vehicle, _, _ in self._vehicles.values())
 
     def step(self, dt: float, stamp: Any) -> None:
-        for vehicle, outlets, services in self._vehicles.values():
-            outlets.publish(vehicle.step(dt), stamp)
+        for vehicle, publishers, services in self._vehicles.values():
+            publishers.publish(vehicle.step(dt), stamp)
             services.release_replies()
 
     def _on_fault(self, request: Any, response: Any) -> Any:
@@ -68,29 +68,29 @@ class Simulator:
 
 
 class RealTime:
-    def __init__(self, host: Host, simulator: Simulator) -> None:
-        self._host, self._simulator = host, simulator
+    def __init__(self, runtime: NodeRuntime, simulator: Simulator) -> None:
+        self._runtime, self._simulator = runtime, simulator
         self._stepped_s = time.monotonic()
-        host.node.create_timer(TICK_S, self._step)
+        runtime.node.create_timer(TICK_S, self._step)
 
     def _step(self) -> None:
         now_s = time.monotonic()
         dt, self._stepped_s = now_s - self._stepped_s, now_s
-        self._simulator.step(min(dt, LONGEST_CATCH_UP_S), self._host.stamp())
+        self._simulator.step(min(dt, LONGEST_CATCH_UP_S), self._runtime.stamp())
 
 
 class SimulatedTime:
     def __init__(
-        self, host: Host, simulator: Simulator, speedup: float, idle_speedup: float
+        self, runtime: NodeRuntime, simulator: Simulator, speedup: float, idle_speedup: float
     ) -> None:
-        self._log, self._simulator = host.log, simulator
+        self._log, self._simulator = runtime.log, simulator
         self._speedup, self._idle_speedup = speedup, idle_speedup
         self._lockstep = Lockstep(TICK_S / speedup)
         self._now_ns = time.time_ns() // TICK_NS * TICK_NS
         self._clock, self._announced_s = Clock(), 0.0
-        self._publisher = host.node.create_publisher(Clock, topics.CLOCK, 1)
-        host.node.create_subscription(ClockAck, topics.CLOCK_ACK, self._on_ack, topics.RELIABLE)
-        host.node.create_timer(min(max(TICK_S / speedup / 2, 0.001), REPEAT_CLOCK_S), self._poll)
+        self._publisher = runtime.node.create_publisher(Clock, topics.CLOCK, 1)
+        runtime.node.create_subscription(ClockAck, topics.CLOCK_ACK, self._on_ack, topics.RELIABLE)
+        runtime.node.create_timer(min(max(TICK_S / speedup / 2, 0.001), REPEAT_CLOCK_S), self._poll)
 
     def _on_ack(self, ack: Any) -> None:
         stamp_ns = ack.stamp.sec * 10**9 + ack.stamp.nanosec
@@ -120,30 +120,34 @@ class SimulatedTime:
         self._publisher.publish(self._clock)
 
 
-def _simulate(host: Host) -> None:
-    speedup = host.parameter("speedup", 1.0, "Simulated seconds in one of wall time, at most.")
+def _simulate(runtime: NodeRuntime) -> None:
+    speedup = runtime.parameter("speedup", 1.0, "Simulated seconds in one of wall time, at most.")
     if not SLOWEST <= speedup <= FASTEST:
         raise Refusal("invalid_option", f"speedup is {speedup}.", f"Give {SLOWEST} to {FASTEST:g}.")
-    idle_speedup = host.parameter("idle_speedup", speedup, "The same while none is armed.")
+    idle_speedup = runtime.parameter("idle_speedup", speedup, "The same while none is armed.")
     if not min(1.0, speedup) <= idle_speedup <= speedup:
         raise Refusal("invalid_option", f"idle_speedup is {idle_speedup}.", "Give 1 to speedup.")
-    if host.sim_time:
+    if runtime.sim_time:
         raise Refusal(
             "invalid_option", "The simulator makes the clock.", "Do not give it use_sim_time."
         )
     conditions = Conditions(
-        host.parameter("seed", 0, "Decides wind, noise and local origins."),
-        host.parameter("wind_mps", 0.0, "The mean wind."),
-        host.parameter("gps_noise_m", 0.0, "Position error beyond the autopilot's own (1 sigma)."),
-        host.parameter("cold_boot", False, "Start from power-on."),
-        host.parameter("factory_parameters", False, "Leave out the settings that the site needs."),
+        runtime.parameter("seed", 0, "Decides wind, noise and local origins."),
+        runtime.parameter("wind_mps", 0.0, "The mean wind."),
+        runtime.parameter(
+            "gps_noise_m", 0.0, "Position error beyond the autopilot's own (1 sigma)."
+        ),
+        runtime.parameter("cold_boot", False, "Start from power-on."),
+        runtime.parameter(
+            "factory_parameters", False, "Leave out the settings that the site needs."
+        ),
     )
-    simulator = Simulator(host, conditions)
+    simulator = Simulator(runtime, conditions)
     if speedup == 1.0:
-        RealTime(host, simulator)
+        RealTime(runtime, simulator)
     else:
-        SimulatedTime(host, simulator, speedup, idle_speedup)
-    host.spin()
+        SimulatedTime(runtime, simulator, speedup, idle_speedup)
+    runtime.spin()
 
 
 def main() -> None:

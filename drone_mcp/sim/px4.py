@@ -9,7 +9,15 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from drone_mcp.sim.airframe import Airframe
-from drone_mcp.sim.autopilot import CRITICAL, INFO, NEVER, WARNING, Autopilot, Target, Traits
+from drone_mcp.sim.autopilot import (
+    CRITICAL,
+    INFO,
+    NEVER,
+    WARNING,
+    SimulatedAutopilot,
+    SiteSetpoint,
+    Traits,
+)
 from drone_mcp.sim.control import Gains
 from drone_mcp.sim.geofence import Geofence
 from drone_mcp.sim.messages import ACCEPTED, TEMPORARILY_REJECTED, Landed, Stream
@@ -31,7 +39,7 @@ LINK_LOSS_ACTIONS = {1: HOLD, 2: RETURN, 3: LAND}
 FENCE_ACTIONS = {2: HOLD, 3: RETURN, 5: LAND}
 
 
-class Px4(Autopilot):
+class SimulatedPx4(SimulatedAutopilot):
     traits = Traits(
         drag_per_s=1.0,
         tilt_lag_s=0.15,
@@ -93,7 +101,7 @@ class Px4(Autopilot):
         self._intended = self._before_landing = HOLD
         self._latched_failsafe: str | None = None  # lasts until a mode change or a disarm
         self._in_failsafe = False
-        self._target: Target | None = None
+        self._target: SiteSetpoint | None = None
         self._target_s = NEVER
         self._takeoff_alt_m: float | None = None
         self._rising_s = 0.0
@@ -181,7 +189,9 @@ class Px4(Autopilot):
         self._intended, self._latched_failsafe = mode, None
         self._select_mode()
 
-    def accept(self, target: Target, yaw_rad: float | None, yaw_rate_rps: float | None) -> None:
+    def accept(
+        self, target: SiteSetpoint, yaw_rad: float | None, yaw_rate_rps: float | None
+    ) -> None:
         self._target, self._target_s = target, self.uptime_s
         if self.mode == "OFFBOARD":
             self._turn(yaw_rad, yaw_rate_rps)
@@ -340,7 +350,7 @@ class Px4(Autopilot):
             else:
                 self._hold_or_finish_takeoff(dt)
 
-    def _demand_height(self, target: Target) -> None:
+    def _demand_height(self, target: SiteSetpoint) -> None:
         alt_m, climb_mps = target.alt_m, max(target.climb_mps, -1.5)
         if alt_m is not None:
             # The position gain is 1, so this keeps the descent to 1.5 m/s.

@@ -16,8 +16,8 @@ from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.planner import make_plan
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.gate import Gate
-from drone_mcp.safety.guard import Guard
+from drone_mcp.safety.command_filter import CommandFilter
+from drone_mcp.safety.supervisor import Supervisor
 from drone_mcp.safety.traffic import Traffic
 from drone_mcp.sim.direct_link import DirectLink
 from drone_mcp.sim.vehicle import Conditions, SimulatedVehicle
@@ -46,9 +46,9 @@ class Unit:
             rig.telemetries[self._vehicle.name] = self.driver.telemetry
             self.driver.neighbours = rig.telemetries.values()
         else:
-            self.guard = Guard(rig.site, self._vehicle, rig.traffic, self)
-            self.gate = Gate(self.guard, self)
-            self.guard.on_fence(rig.now_s, rig.fence)
+            self.supervisor = Supervisor(rig.site, self._vehicle, rig.traffic, self)
+            self.command_filter = CommandFilter(self.supervisor, self)
+            self.supervisor.on_fence(rig.now_s, rig.fence)
 
     def command(self, command: Command) -> None:
         if not self.dead:
@@ -70,9 +70,9 @@ class Unit:
                 driver.fence_digest = self._rig.fence.digest
             driver.tick(now_s)
             if ticks % 2 == 0 and "safety" not in self.dead:
-                self.guard.on_state(now_s, driver.state(now_s))
+                self.supervisor.on_state(now_s, driver.state(now_s))
         if "safety" not in self.dead:
-            self.guard.tick(now_s)
+            self.supervisor.tick(now_s)
 
 
 class Rig:
@@ -106,7 +106,7 @@ class Rig:
         for run in self.runs if "mission" not in self.dead else ():
             for name, setpoint in run.tick(now_s, self.traffic).items():
                 if "safety" not in self.units[name].dead:
-                    self.units[name].gate.setpoint(now_s, setpoint)
+                    self.units[name].command_filter.setpoint(now_s, setpoint)
         self.runs = [run for run in self.runs if not run.over and "mission" not in self.dead]
         for callback in self.after_step:
             callback()
@@ -117,9 +117,9 @@ class Rig:
             self.leases.clear()
         for unit in self.units.values():
             if "safety" not in unit.dead:
-                self.traffic.update(self.now_s, unit.guard.status(self.now_s))
+                self.traffic.update(self.now_s, unit.supervisor.status(self.now_s))
                 if "station" not in self.dead:
-                    unit.guard.on_lease(self.now_s, self.leases)
+                    unit.supervisor.on_lease(self.now_s, self.leases)
 
     def run(self, duration_s: float, until: Callable[[], object] = bool) -> bool:
         """Whether `until` came true within that time."""
@@ -135,7 +135,7 @@ class Rig:
     def set_fence(self, fence: Fence) -> None:
         self.fence = fence
         for unit in self.units.values():
-            unit.guard.on_fence(self.now_s, fence)
+            unit.supervisor.on_fence(self.now_s, fence)
 
     def plan(self, body: dict[str, Any]) -> Plan:
         statuses, claims = self.traffic.statuses(self.now_s), self.traffic.claims(self.now_s)
@@ -158,7 +158,7 @@ class Rig:
         mission_id = grants[0].mission_id
         for grant in grants:
             self.granted[grant.approved.vehicle] = grant
-            verdict = self[grant.approved.vehicle].gate.grant(self.now_s, lambda: grant)  # noqa: B023
+            verdict = self[grant.approved.vehicle].command_filter.grant(self.now_s, lambda: grant)  # noqa: B023
             if not verdict.accepted:
                 raise Refusal(verdict.code, verdict.detail, verdict.remedy)
         self.leases.append(mission_id)

@@ -2,7 +2,7 @@
 
 import math
 
-from drone_mcp.sim.autopilot import Autopilot
+from drone_mcp.sim.autopilot import SimulatedAutopilot
 from drone_mcp.sim.local_frame import LocalFrame
 from drone_mcp.sim.messages import (
     Battery,
@@ -20,10 +20,10 @@ NO_FIX_YET = GlobalPosition(False, 0.0, 0.0, 17.16, 0.0)  # sea level at latitud
 POSITION_STREAMS = (Stream.LOCAL_POSITION, Stream.GLOBAL_POSITION)
 
 
-class Telemetry:
+class TelemetryStreams:
     """No stream sends more than one message a step."""
 
-    def __init__(self, autopilot: Autopilot, frame: LocalFrame) -> None:
+    def __init__(self, autopilot: SimulatedAutopilot, frame: LocalFrame) -> None:
         self._autopilot, self._frame = autopilot, frame
         self._period_s: dict[Stream, float] = {}
         self._due_s: dict[Stream, float] = {}

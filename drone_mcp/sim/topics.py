@@ -13,14 +13,14 @@ from sensor_msgs.msg import BatteryState, NavSatFix, NavSatStatus
 from std_msgs.msg import Float64
 
 from drone_mcp.sim import messages
-from drone_mcp.sim.messages import Message, Setpoint, Triple
+from drone_mcp.sim.messages import LocalSetpoint, Message, Triple
 from drone_mcp.sim.vehicle import SimulatedVehicle
 
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 IGNORE_POSITION, IGNORE_VELOCITY, IGNORE_ACCELERATION = 0b111, 0b111 << 3, 0b111 << 6
 
 
-class Outlet:
+class ReusedPublisher:
     """A publisher whose one message object is filled in and sent again and again."""
 
     def __init__(self, node: Node, kind: Any, topic: str, qos: QoSProfile, frame: str = "") -> None:
@@ -48,11 +48,13 @@ class Topics:
     def __init__(self, node: Node, vehicle: SimulatedVehicle, namespace: str) -> None:
         self._vehicle = vehicle
 
-        def sensor(kind: Any, topic: str, frame: str = "") -> Outlet:
-            return Outlet(node, kind, f"{namespace}/{topic}", qos_profile_sensor_data, frame)
+        def sensor(kind: Any, topic: str, frame: str = "") -> ReusedPublisher:
+            return ReusedPublisher(
+                node, kind, f"{namespace}/{topic}", qos_profile_sensor_data, frame
+            )
 
-        def latched(kind: Any, topic: str) -> Outlet:
-            return Outlet(node, kind, f"{namespace}/{topic}", LATCHED)
+        def latched(kind: Any, topic: str) -> ReusedPublisher:
+            return ReusedPublisher(node, kind, f"{namespace}/{topic}", LATCHED)
 
         self._state = latched(mavros_msg.State, "state")
         self._extended_state = latched(mavros_msg.ExtendedState, "extended_state")
@@ -66,7 +68,7 @@ class Topics:
         self._battery = sensor(BatteryState, "battery")
         self._text = sensor(mavros_msg.StatusText, "statustext/recv")
         truth_topic = f"{vehicle.name}/sim/truth"
-        self._truth = Outlet(node, PoseStamped, truth_topic, QoSProfile(depth=10), "site")
+        self._truth = ReusedPublisher(node, PoseStamped, truth_topic, QoSProfile(depth=10), "site")
         self._senders: dict[type, Callable[[Any, Time], None]] = {
             messages.State: self._send_state,
             messages.ExtendedState: self._send_extended_state,
@@ -163,7 +165,7 @@ class Topics:
             return
         mask = target.type_mask
         self._vehicle.mavros.setpoint(
-            Setpoint(
+            LocalSetpoint(
                 None if mask & IGNORE_POSITION else _triple(target.position),
                 None if mask & IGNORE_VELOCITY else _triple(target.velocity),
                 None if mask & IGNORE_ACCELERATION else _triple(target.acceleration_or_force),
@@ -175,11 +177,11 @@ class Topics:
     def _on_position(self, target: Any) -> None:
         q = target.pose.orientation
         yaw_rad = math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y * q.y + q.z * q.z))
-        self._vehicle.mavros.setpoint(Setpoint(_triple(target.pose.position), yaw_rad=yaw_rad))
+        self._vehicle.mavros.setpoint(LocalSetpoint(_triple(target.pose.position), yaw_rad=yaw_rad))
 
     def _on_velocity(self, target: Any) -> None:
         velocity, yaw_rate_rps = _triple(target.twist.linear), target.twist.angular.z
-        self._vehicle.mavros.setpoint(Setpoint(velocity=velocity, yaw_rate_rps=yaw_rate_rps))
+        self._vehicle.mavros.setpoint(LocalSetpoint(velocity=velocity, yaw_rate_rps=yaw_rate_rps))
 
 
 def _triple(vector: Any) -> Triple:

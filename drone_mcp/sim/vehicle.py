@@ -8,17 +8,20 @@ from random import Random
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.refusal import Refusal
 from drone_mcp.sim.airframe import Airframe
-from drone_mcp.sim.ardupilot import ArduPilot
-from drone_mcp.sim.autopilot import Autopilot
+from drone_mcp.sim.ardupilot import SimulatedArduPilot
+from drone_mcp.sim.autopilot import SimulatedAutopilot
 from drone_mcp.sim.faults import Fault, FaultKind
 from drone_mcp.sim.local_frame import LocalFrame
 from drone_mcp.sim.mavros import Mavros
 from drone_mcp.sim.messages import Message, Triple
 from drone_mcp.sim.noise import Estimate, Wind
-from drone_mcp.sim.px4 import Px4
+from drone_mcp.sim.px4 import SimulatedPx4
 from drone_mcp.vehicle.autopilots.settings import required_settings
 
-AUTOPILOTS: dict[str, type[Autopilot]] = {"ardupilot": ArduPilot, "px4": Px4}
+AUTOPILOTS: dict[str, type[SimulatedAutopilot]] = {
+    "ardupilot": SimulatedArduPilot,
+    "px4": SimulatedPx4,
+}
 LONGEST_STEP_S = 0.05
 
 

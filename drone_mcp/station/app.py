@@ -14,8 +14,8 @@ from drone_mcp.airspace.site import Site
 from drone_mcp.station.dashboard.serve import mount_dashboard
 from drone_mcp.station.db.store import Clock
 from drone_mcp.station.fleet import Fleet
+from drone_mcp.station.http.access_control import AccessControl
 from drone_mcp.station.http.browser import SameSiteOnly
-from drone_mcp.station.http.guard import Guard
 from drone_mcp.station.http.openapi import describe
 from drone_mcp.station.http.problems import as_refusal, problem
 from drone_mcp.station.queue import routes as queue_routes
@@ -58,7 +58,7 @@ def create_app(
 
     # The interactive docs are off because they load their scripts from the internet.
     app = FastAPI(title="drone_mcp station", lifespan=lifespan, openapi_url=None)
-    app.state.station, app.state.guard = station, Guard(station)
+    app.state.station, app.state.access_control = station, AccessControl(station)
     # Requests that wait for the worker process must leave the shared threads to the rest.
     app.state.preview_threads = anyio.CapacityLimiter(2)
     for module in (vehicles, swarm, plans, missions, fence, access, log, health):

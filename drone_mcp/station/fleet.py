@@ -19,7 +19,7 @@ from drone_mcp.motion.reservation import Reservation
 
 
 @dataclass(frozen=True)
-class Sketch:
+class PlanOutline:
     """An open plan or a running mission, for rviz."""
 
     id: str
@@ -75,5 +75,5 @@ class Fleet(Protocol):
     def set_fence(self, fence: Fence) -> None:
         """Call it at start too. The safety nodes check the flights under way again."""
 
-    def show(self, sketches: Sequence[Sketch]) -> None:
+    def show(self, outlines: Sequence[PlanOutline]) -> None:
         """Replaces the plans that rviz shows."""

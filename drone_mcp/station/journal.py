@@ -10,7 +10,7 @@ from drone_mcp.station.db.backlog import Backlog
 from drone_mcp.station.db.store import Store
 from drone_mcp.station.metrics import Metrics
 from drone_mcp.station.missions import Missions
-from drone_mcp.station.tracks import Trails
+from drone_mcp.station.tracks import TrailRecorder
 
 FLOOD_WINDOW_S = 10.0
 _MOST_ALIKE = 10  # in one window; any more are only counted
@@ -33,7 +33,7 @@ class Journal:
         self._missions = missions
         self._metrics = metrics
         self._another_is_active = another_is_active
-        self.trails = Trails()
+        self.trails = TrailRecorder()
         self._alike: Counter[tuple[str, str, str, str]] = Counter()
         self._counting = threading.Lock()
 

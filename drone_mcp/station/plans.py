@@ -25,7 +25,7 @@ APPROVAL_LIFETIME_S = 600.0
 _IS_OPEN = PlanRow.status.in_(OPEN)
 _NEXT_STEP = {
     "pending_approval": "A person must approve it first, at its review_url.",
-    "conflicted": "Mend what its preview reports, and propose it again.",
+    "conflicted": "Fix what its preview reports, and propose it again.",
     "approved": "Dispatch it, or reject it.",
     "rejected": "Read its reason, and propose a new plan.",
     "dispatched": "It has had its one flight. Look at its mission, or propose a new plan.",

@@ -13,17 +13,17 @@ from drone_mcp.station import audit
 from drone_mcp.station.auth.authenticator import Authenticator
 from drone_mcp.station.db.backlog import Backlog
 from drone_mcp.station.db.store import Clock, DatabaseUnavailable, Store
+from drone_mcp.station.dispatcher import Dispatcher
 from drone_mcp.station.fleet import Fleet
-from drone_mcp.station.gate import Gate
 from drone_mcp.station.http.idempotency import Idempotency
 from drone_mcp.station.journal import FLOOD_WINDOW_S, Journal
 from drone_mcp.station.leadership import Leadership, standby_refusal
 from drone_mcp.station.live_fence import LiveFence
 from drone_mcp.station.metrics import Metrics
 from drone_mcp.station.missions import Missions
+from drone_mcp.station.plan_outlines import PlanOutlines
 from drone_mcp.station.plans import Plans
 from drone_mcp.station.revision import Revision
-from drone_mcp.station.sketches import Sketches
 from drone_mcp.station.stops import Stops
 from drone_mcp.station.worker_process import WorkerProcess
 
@@ -72,7 +72,7 @@ class Station:
         )
         self.stops = Stops(fleet, self.missions, self.journal, self.metrics)
         parts = self.tokens, self.plans, self.missions, self.fence, self._leadership, self.worker
-        self.gate = Gate(site, fleet, store, *parts)
+        self.dispatcher = Dispatcher(site, fleet, store, *parts)
         # Called on becoming the active station, before any request but a stop is served.
         self.on_activation: list[Callable[[], object]] = []
         self._threads: list[threading.Thread] = []
@@ -123,11 +123,11 @@ class Station:
         self.every(_LOCK_CHECK_S, self._follow_lock, standby=True)
         self.every(1.0, self.plans.expire_due)
         self.every(2.0, self.missions.save_tracks, standby=True)
-        self.every(0.5, Sketches(self.gate, self.revision).refresh)
+        self.every(0.5, PlanOutlines(self.dispatcher, self.revision).refresh)
         self.every(FLOOD_WINDOW_S, self.journal.end_flood_window, standby=True)
-        self.every(2.0, self.gate.repeat_fence)
+        self.every(2.0, self.dispatcher.repeat_fence)
         self.every(60.0, self.idempotency.prune)
-        self.every(2.0, self.gate.recheck_open_plans)  # those that a restart left unchecked
+        self.every(2.0, self.dispatcher.recheck_open_plans)  # those that a restart left unchecked
         gauge = self.metrics.gauge
         gauge("active", "1 for the active station, 0 for a standby.", lambda: self.active)
         gauge("missions_flying", "Missions under way.", lambda: len(self.missions.flying()))

@@ -31,7 +31,7 @@ def _is_placed(status: VehicleStatus) -> bool:
     return status.located and finite(*status.position)
 
 
-class Trails:
+class TrailRecorder:
     """Each vehicle's last stretch of flight, whether or not it had a mission."""
 
     def __init__(self) -> None:

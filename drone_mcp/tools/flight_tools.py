@@ -12,9 +12,9 @@ from drone_mcp.tools.arguments import VehicleName
 from drone_mcp.tools.callers import current_caller
 from drone_mcp.tools.spec import ToolSpec
 from drone_mcp.tools.vehicle_answers import (
-    Swarm,
+    SwarmAnswer,
     Underway,
-    VehicleState,
+    VehicleAnswer,
     states_of,
     status_of,
 )
@@ -57,12 +57,12 @@ class FlightTools:
             ToolSpec(self.goto, "Fly to a point in an envelope", "gated-write"),
         ]
 
-    async def get_swarm_status(self) -> Swarm:
+    async def get_swarm_status(self) -> SwarmAnswer:
         """Every vehicle's position, activity, battery and readiness, and whether it is simulated.
 
         Call it before you plan. To follow a flight, use wait_for rather than calling this often.
         """
-        return Swarm(vehicles=states_of(self._vehicles))
+        return SwarmAnswer(vehicles=states_of(self._vehicles))
 
     async def takeoff(self, vehicle: VehicleName, alt_m: Height) -> Underway:
         """Arm a vehicle and climb straight up to alt_m, inside your approved envelope.
@@ -97,7 +97,7 @@ class FlightTools:
         return self._underway(vehicle, verdict)
 
     def _underway(self, vehicle: str, verdict: Verdict) -> Underway:
-        state = VehicleState.of(status_of(self._vehicles, vehicle))
+        state = VehicleAnswer.of(status_of(self._vehicles, vehicle))
         if not verdict.accepted:
             raise Refusal(verdict.code, verdict.detail, f"{verdict.remedy} {state.sentence()}")
         return Underway(

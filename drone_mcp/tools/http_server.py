@@ -20,7 +20,7 @@ from drone_mcp.station.http.browser import SameSiteOnly
 from drone_mcp.tools.http_gate import MCP_PATH, HttpGate, bearer_token
 from drone_mcp.tools.server import DroneServer, tool_specs
 from drone_mcp.tools.spec import ToolSpec
-from drone_mcp.tools.station_client import StationClient
+from drone_mcp.tools.station_client import BridgeClient
 from drone_mcp.tools.vehicles import Vehicles
 
 
@@ -38,7 +38,7 @@ def serve_http(vehicles: Vehicles, station_url: str, state_dir: Path, host: str,
         closing(Authenticator.standalone(state_dir, settings)) as authenticator,
     ):
         ending = threading.Event()
-        specs = tool_specs(vehicles, StationClient(station_url), ending)
+        specs = tool_specs(vehicles, BridgeClient(station_url), ending)
         app = http_app(specs, authenticator, settings, host)
         server = uvicorn.Server(
             uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)

@@ -7,21 +7,21 @@ from pydantic import Field
 from drone_mcp.api.schemas import MissionStatus, MissionView, PlanStatus, PlanView
 from drone_mcp.planning.preview import Approach, Preview
 from drone_mcp.tools.answer import Answer, tenths
-from drone_mcp.tools.vehicle_answers import VehicleState
+from drone_mcp.tools.vehicle_answers import VehicleAnswer
 
 PLAN_BYTES = 4000
 _SUMMARY_LENGTH = 400
 _LAST_EVENTS = 6
 
 
-class Suggestion(Answer):
+class SuggestionAnswer(Answer):
     summary: str = Field(description="What was changed to make the mission clear.")
     mission: dict[str, Any] | None = Field(
         None, description="The whole mission. A long one comes only with full_paths."
     )
 
 
-class Plan(Answer):
+class PlanAnswer(Answer):
     id: str
     status: PlanStatus
     next_step: str
@@ -31,7 +31,9 @@ class Plan(Answer):
     reason: str | None = Field(None, description="Why it was rejected, or its status changed.")
     mission_id: str | None = Field(None, description="Once it is dispatched.")
     preview: Preview
-    suggestion: Suggestion | None = Field(None, description="A clear variant, already checked.")
+    suggestion: SuggestionAnswer | None = Field(
+        None, description="A clear variant, already checked."
+    )
 
     @classmethod
     def of(cls, view: PlanView, simulated: bool, *, full: bool = False) -> Self:
@@ -47,11 +49,11 @@ class Plan(Answer):
             preview=view.preview if full else view.preview.compact(),
         )
         if suggested := view.suggestion:
-            plan.suggestion = Suggestion(summary=suggested.summary, mission=suggested.mission)
+            plan.suggestion = SuggestionAnswer(summary=suggested.summary, mission=suggested.mission)
             if not full and len(plan.model_dump_json().encode()) >= PLAN_BYTES:
                 cut = len(suggested.summary) > _SUMMARY_LENGTH
                 summary = suggested.summary[:_SUMMARY_LENGTH] + ("..." if cut else "")
-                plan.suggestion = Suggestion(summary=summary)
+                plan.suggestion = SuggestionAnswer(summary=summary)
         return plan
 
 
@@ -73,10 +75,10 @@ class Mission(Answer):
     closest_approach: Approach | None = Field(None, description="As really flown.")
     max_tracking_error_m: float = Field(description="The furthest from the planned path.")
     events: list[str] = Field(description="The last few, oldest first.")
-    vehicles: list[VehicleState] = Field(description="As they are now.")
+    vehicles: list[VehicleAnswer] = Field(description="As they are now.")
 
     @classmethod
-    def of(cls, view: MissionView, vehicles: list[VehicleState]) -> Self:
+    def of(cls, view: MissionView, vehicles: list[VehicleAnswer]) -> Self:
         return cls(
             id=view.id,
             status=view.status,
@@ -119,7 +121,7 @@ def _after_plan(plan: PlanView) -> str:
     }[plan.status]
 
 
-def _after_mission(mission: MissionView, vehicles: list[VehicleState]) -> str:
+def _after_mission(mission: MissionView, vehicles: list[VehicleAnswer]) -> str:
     if mission.status == "flying":
         if mission.kind == "envelope":
             return _steering(mission.vehicles)

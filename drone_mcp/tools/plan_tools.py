@@ -13,10 +13,10 @@ from drone_mcp.planning import mission as bodies
 from drone_mcp.refusal import Refusal
 from drone_mcp.tools.arguments import ID_LENGTH, MissionId, PlanId
 from drone_mcp.tools.callers import current_caller
-from drone_mcp.tools.plan_answers import Mission, Plan, PlanMap
-from drone_mcp.tools.site_answer import Site
+from drone_mcp.tools.plan_answers import Mission, PlanAnswer, PlanMap
+from drone_mcp.tools.site_answer import SiteAnswer
 from drone_mcp.tools.spec import ToolSpec
-from drone_mcp.tools.station_client import StationClient, segment
+from drone_mcp.tools.station_client import BridgeClient, segment
 from drone_mcp.tools.vehicle_answers import states_of
 from drone_mcp.tools.vehicles import Vehicles
 
@@ -57,7 +57,7 @@ FullPaths = Annotated[
 
 
 class PlanTools:
-    def __init__(self, vehicles: Vehicles, station: StationClient) -> None:
+    def __init__(self, vehicles: Vehicles, station: BridgeClient) -> None:
         self._vehicles = vehicles
         self._station = station
 
@@ -71,15 +71,17 @@ class PlanTools:
             ToolSpec(self.get_mission, "A mission's progress", "read"),
         ]
 
-    async def get_site(self, full_fence: FullFence = False) -> Site:
+    async def get_site(self, full_fence: FullFence = False) -> SiteAnswer:
         """The site's origin, each vehicle's pad, the speed limits and the fence. Call it first.
 
         Flights stay inside the keep-in zones and out of the keep-out zones, with a margin of a few
         metres that grows with speed. Positions are metres east and north of the origin.
         """
-        return Site.of(SiteView.model_validate_json(await self._read("/api/site")), full_fence)
+        return SiteAnswer.of(
+            SiteView.model_validate_json(await self._read("/api/site")), full_fence
+        )
 
-    async def plan_mission(self, mission: MissionBody) -> Plan:
+    async def plan_mission(self, mission: MissionBody) -> PlanAnswer:
         """Propose a flight and get its preview. Nothing flies until a person has approved it.
 
         The take-off, the way home and the landing are added for you. The kinds of mission:
@@ -105,7 +107,7 @@ class PlanTools:
         )
         return self._plan(PlanView.model_validate_json(response.content))
 
-    async def get_mission_plan(self, plan_id: PlanId, full_paths: FullPaths = False) -> Plan:
+    async def get_mission_plan(self, plan_id: PlanId, full_paths: FullPaths = False) -> PlanAnswer:
         """A plan's status and preview, the reason for a rejection, and its mission once dispatched.
 
         It never holds the approval code. To wait for a decision, use wait_for.
@@ -169,9 +171,9 @@ class PlanTools:
         body = await self._read(f"{_PLANS}/{segment(plan_id)}", paths=str(paths).lower())
         return PlanView.model_validate_json(body)
 
-    def _plan(self, view: PlanView, full: bool = False) -> Plan:
+    def _plan(self, view: PlanView, full: bool = False) -> PlanAnswer:
         simulated = all(state.simulated for state in states_of(self._vehicles, view.vehicles))
-        return Plan.of(view, simulated, full=full)
+        return PlanAnswer.of(view, simulated, full=full)
 
     def _mission(self, body: bytes) -> Mission:
         view = MissionView.model_validate_json(body)

@@ -20,7 +20,7 @@ from drone_mcp.tools.callers import calling, identify
 from drone_mcp.tools.flight_tools import FlightTools
 from drone_mcp.tools.plan_tools import PlanTools
 from drone_mcp.tools.spec import ROLES, ToolSpec
-from drone_mcp.tools.station_client import StationClient
+from drone_mcp.tools.station_client import BridgeClient
 from drone_mcp.tools.stop_tools import StopTools
 from drone_mcp.tools.vehicles import Vehicles
 from drone_mcp.tools.waiting import Waiting
@@ -52,7 +52,7 @@ _log = logging.getLogger(__name__)
 
 
 def tool_specs(
-    vehicles: Vehicles, station: StationClient, ending: threading.Event | None = None
+    vehicles: Vehicles, station: BridgeClient, ending: threading.Event | None = None
 ) -> list[ToolSpec]:
     """Setting `ending` cuts every wait short."""
     plans = PlanTools(vehicles, station)

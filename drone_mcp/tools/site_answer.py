@@ -11,7 +11,7 @@ _MOST_ZONES = 25
 _MOST_CORNERS = 24
 
 
-class Zone(Answer):
+class ZoneAnswer(Answer):
     name: str
     kind: Literal["keep_in", "keep_out"]
     floor_m: float | None = Field(None, description="Metres. Absent: from the ground.")
@@ -46,14 +46,14 @@ class Zone(Answer):
         return zone
 
 
-class Pad(Answer):
+class PadAnswer(Answer):
     vehicle: str
     east_m: float
     north_m: float
     endurance_s: float = Field(description="Seconds of flight on a full battery.")
 
 
-class Limits(Answer):
+class LimitsAnswer(Answer):
     cruise_speed_mps: float = Field(description="Used when a mission names no speed.")
     max_speed_mps: float
     vertical_speed_mps: float
@@ -64,13 +64,13 @@ class Limits(Answer):
     battery_reserve: float = Field(description="The share that must be left after landing.")
 
 
-class Site(Answer):
+class SiteAnswer(Answer):
     name: str
     simulated: bool = Field(description="False: these are real aircraft.")
     origin: Origin
-    pads: list[Pad]
-    limits: Limits
-    fence: list[Zone]
+    pads: list[PadAnswer]
+    limits: LimitsAnswer
+    fence: list[ZoneAnswer]
     zones_omitted: int | None = Field(None, description="How many more full_fence gives.")
 
     @classmethod
@@ -81,8 +81,8 @@ class Site(Answer):
             name=view.name,
             simulated=view.simulated,
             origin=view.origin,
-            pads=[Pad.model_validate(pad, from_attributes=True) for pad in view.pads],
-            limits=Limits.model_validate(view.limits, from_attributes=True),
-            fence=[Zone.of(zone, full_fence) for zone in shown],
+            pads=[PadAnswer.model_validate(pad, from_attributes=True) for pad in view.pads],
+            limits=LimitsAnswer.model_validate(view.limits, from_attributes=True),
+            fence=[ZoneAnswer.of(zone, full_fence) for zone in shown],
             zones_omitted=len(zones) - len(shown) or None,
         )

@@ -42,7 +42,7 @@ class NoReply(Refusal):
     """The request left, and nothing came back."""
 
 
-class StationClient:
+class BridgeClient:
     def __init__(self, url: str, *, resend_after_s: float = 1.0) -> None:
         self._url = url.rstrip("/")
         self._resend_after_s = resend_after_s

@@ -9,7 +9,7 @@ from pathlib import Path
 from drone_mcp.station.auth.authenticator import Authenticator
 from drone_mcp.tools.callers import caller_of
 from drone_mcp.tools.server import DroneServer, tool_specs
-from drone_mcp.tools.station_client import StationClient
+from drone_mcp.tools.station_client import BridgeClient
 from drone_mcp.tools.vehicles import Vehicles
 
 
@@ -17,7 +17,7 @@ def serve_stdio(vehicles: Vehicles, station_url: str, token: str, state_dir: Pat
     """Call it on the main thread. It returns when stdin closes, or on SIGINT or SIGTERM."""
     with closing(Authenticator.standalone(state_dir, vehicles.site.station)) as authenticator:
         caller_of(authenticator.verify(token), token)
-        specs = tool_specs(vehicles, StationClient(station_url))
+        specs = tool_specs(vehicles, BridgeClient(station_url))
         server = DroneServer(specs, authenticator, lambda _: token)
         ended: Future[None] = Future()
 

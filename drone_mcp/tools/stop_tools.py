@@ -11,7 +11,7 @@ from drone_mcp.refusal import Refusal
 from drone_mcp.tools.arguments import MissionId, VehicleName
 from drone_mcp.tools.callers import current_caller
 from drone_mcp.tools.spec import ToolSpec
-from drone_mcp.tools.vehicle_answers import Stopped, states_of
+from drone_mcp.tools.vehicle_answers import StopAnswer, states_of
 from drone_mcp.tools.vehicles import Vehicles
 
 Reason = Annotated[str | None, Field(description="Why, for the operator and the audit log.")]
@@ -34,7 +34,7 @@ class StopTools:
             ToolSpec(self.land_all, "Land every vehicle", "safety-write"),
         ]
 
-    async def hold(self, vehicle: VehicleName, reason: Reason = None) -> Stopped:
+    async def hold(self, vehicle: VehicleName, reason: Reason = None) -> StopAnswer:
         """Brake one vehicle and hover. Needs no approval.
 
         Like every stop it ends the vehicle's mission or envelope for good, and the other vehicles
@@ -43,14 +43,14 @@ class StopTools:
         """
         return await self._stop([vehicle], "hold", reason)
 
-    async def land(self, vehicle: VehicleName, reason: Reason = None) -> Stopped:
+    async def land(self, vehicle: VehicleName, reason: Reason = None) -> StopAnswer:
         """Land one vehicle where it is. Needs no approval, and ends its mission or envelope.
 
         Answers once the command is sent; wait_for with event "arrival" waits for the touchdown.
         """
         return await self._stop([vehicle], "land", reason)
 
-    async def return_home(self, vehicle: VehicleName, reason: Reason = None) -> Stopped:
+    async def return_home(self, vehicle: VehicleName, reason: Reason = None) -> StopAnswer:
         """Fly one vehicle to its pad and land it. Needs no approval.
 
         It ends the vehicle's mission or envelope. The way home is checked against the fence and
@@ -59,7 +59,7 @@ class StopTools:
         """
         return await self._stop([vehicle], "return", reason)
 
-    async def abort_mission(self, mission_id: MissionId, reason: Reason = None) -> Stopped:
+    async def abort_mission(self, mission_id: MissionId, reason: Reason = None) -> StopAnswer:
         """End a mission or an envelope now: all its vehicles brake and hover. Needs no approval.
 
         They stay in the air, so follow it with return_home or land for each, or with land_all.
@@ -69,12 +69,12 @@ class StopTools:
         if flying:
             return await self._stop(flying, "hold", reason or "The mission was aborted.")
         # A hold now would only interrupt a return that is under way.
-        return Stopped(
+        return StopAnswer(
             result="The mission had already ended, so nothing was sent.",
             vehicles=states_of(self._vehicles, [status.id for status in members]),
         )
 
-    async def land_all(self, reason: Reason = None) -> Stopped:
+    async def land_all(self, reason: Reason = None) -> StopAnswer:
         """Land every vehicle of the site where it is, whoever is flying it. Needs no approval.
 
         It ends every mission and envelope. Vehicles above one another land lowest first.
@@ -95,10 +95,12 @@ class StopTools:
             "get_swarm_status shows each vehicle's mission_id. To stop now, use hold or land_all.",
         )
 
-    async def _stop(self, names: Sequence[str], action: StopAction, reason: str | None) -> Stopped:
+    async def _stop(
+        self, names: Sequence[str], action: StopAction, reason: str | None
+    ) -> StopAnswer:
         for name in names:
             self._vehicles.site.vehicle(name)
-        # A stop is never refused for its reason, so one that ROS could not carry is mended.
+        # A stop is never refused for its reason, so one that ROS could not carry is cleaned.
         text = "".join(c if c.isprintable() else " " for c in (reason or "")[:_REASON_LENGTH])
         verdicts = await self._vehicles.stop(names, action, current_caller().identity, text)
         accepted = [name for name, verdict in verdicts.items() if verdict.accepted]
@@ -111,4 +113,4 @@ class StopTools:
         if refused:
             first = next(iter(refused.values()))
             raise Refusal(first.code, result, first.remedy)
-        return Stopped(result=result, vehicles=states_of(self._vehicles, names))
+        return StopAnswer(result=result, vehicles=states_of(self._vehicles, names))

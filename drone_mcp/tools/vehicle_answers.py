@@ -11,7 +11,7 @@ from drone_mcp.tools.answer import Answer, tenths
 from drone_mcp.tools.vehicles import Vehicles
 
 
-class VehicleState(Answer):
+class VehicleAnswer(Answer):
     id: str
     simulated: bool | None = Field(
         None, description="False for a real aircraft. Absent until it has been heard from."
@@ -68,24 +68,24 @@ class VehicleState(Answer):
         )
 
 
-class Swarm(Answer):
-    vehicles: list[VehicleState]
+class SwarmAnswer(Answer):
+    vehicles: list[VehicleAnswer]
 
 
-class Stopped(Answer):
+class StopAnswer(Answer):
     result: str = Field(description="What was commanded. It is under way, not finished.")
-    vehicles: list[VehicleState]
+    vehicles: list[VehicleAnswer]
 
 
 class Underway(Answer):
     distance_m: float = Field(description="Metres still to fly.")
     eta_s: float = Field(description="Seconds of flight until it arrives.")
     next_step: str
-    vehicle: VehicleState
+    vehicle: VehicleAnswer
 
 
-def states_of(vehicles: Vehicles, names: Collection[str] | None = None) -> list[VehicleState]:
-    return [VehicleState.of(s) for s in vehicles.statuses() if names is None or s.id in names]
+def states_of(vehicles: Vehicles, names: Collection[str] | None = None) -> list[VehicleAnswer]:
+    return [VehicleAnswer.of(s) for s in vehicles.statuses() if names is None or s.id in names]
 
 
 def status_of(vehicles: Vehicles, name: str) -> VehicleStatus:

@@ -9,10 +9,10 @@ from pydantic import Field
 from drone_mcp.refusal import Refusal
 from drone_mcp.tools.answer import Answer
 from drone_mcp.tools.arguments import ID_LENGTH
-from drone_mcp.tools.plan_answers import Mission, Plan
+from drone_mcp.tools.plan_answers import Mission, PlanAnswer
 from drone_mcp.tools.plan_tools import PlanTools
 from drone_mcp.tools.spec import ToolSpec
-from drone_mcp.tools.vehicle_answers import VehicleState, status_of
+from drone_mcp.tools.vehicle_answers import VehicleAnswer, status_of
 from drone_mcp.tools.vehicles import Vehicles
 
 LONGEST_WAIT_S = 25.0
@@ -44,9 +44,9 @@ Timeout = Annotated[
 class Waited(Answer):
     done: bool = Field(description="False: the time ran out first, so call wait_for again.")
     summary: str
-    vehicle: VehicleState | None = None
+    vehicle: VehicleAnswer | None = None
     mission: Mission | None = None
-    plan: Plan | None = Field(None, description="Once the wait is over.")
+    plan: PlanAnswer | None = Field(None, description="Once the wait is over.")
 
 
 class Waiting:
@@ -106,7 +106,7 @@ class Waiting:
 
     def _arrival(self, name: str) -> Waited:
         status = status_of(self._vehicles, name)
-        state = VehicleState.of(status)
+        state = VehicleAnswer.of(status)
         summary = state.sentence()
         done = state.activity in _AT_REST and not state.position_stale
         if status.cleared and status.activity == "holding":

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.airspace.vectors import Vec, add, at_height, finite, norm, sub
 from drone_mcp.model.vehicle import Command, VehicleState, braking, may_land_blind
-from drone_mcp.motion.trajectory import Piece, Trajectory
+from drone_mcp.motion.trajectory import Segment, Trajectory
 from drone_mcp.refusal import Refusal
 from drone_mcp.vehicle.autopilots.ardupilot import ArduPilot
 from drone_mcp.vehicle.autopilots.base import Autopilot, Link
@@ -133,7 +133,7 @@ class Driver:
             return
         local = sub(position, self.telemetry.local_origin)
         self.phase, self._followed_s, self._yaw_rad = "following", self._now_s, command.yaw_rad
-        self._play(Piece(0.0, INPUT_TIMEOUT_S + 0.1, local, velocity, acceleration))
+        self._play(Segment(0.0, INPUT_TIMEOUT_S + 0.1, local, velocity, acceleration))
 
     def _hold(self) -> None:
         seen = self.telemetry
@@ -207,7 +207,7 @@ class Driver:
         yield from self._until(lambda: self._now_s - seen.disarmed_s > 3, "rest", 4)
         if pilot.needs_stream:
             # Below the ground, so that arming cannot lift it.
-            self._play(Piece(0, 0, add(seen.local, (0.0, 0.0, -1.0))))
+            self._play(Segment(0, 0, add(seen.local, (0.0, 0.0, -1.0))))
             yield from self._pause(0.3)
         yield from self._enter(pilot.steered_mode)
         steered = pilot.steered_mode
@@ -222,7 +222,7 @@ class Driver:
         top = at_height(seen.local, target[2] - seen.local_origin[2])
         streamed = pilot.lift(link, top, target[2])
         if streamed:
-            self._play(Piece(0, 0, streamed))
+            self._play(Segment(0, 0, streamed))
 
         def is_up() -> bool:
             settled = abs(seen.local[2] - top[2]) < 0.4 and abs(seen.velocity[2]) < 0.5
@@ -230,7 +230,7 @@ class Driver:
 
         yield from self._until(is_up, "take off", 20, mode=steered)
         self.phase = "holding"
-        self._play(Piece(0, 0, top))
+        self._play(Segment(0, 0, top))
 
     def _land(self) -> Steps:
         seen, pilot, link = self.telemetry, self._autopilot, self._link
@@ -323,8 +323,8 @@ class Driver:
         self.phase, self._steps, self._stream, self._modes = phase, None, None, ()
         self._yaw_rad = math.nan
 
-    def _play(self, piece: Piece) -> None:
-        self._stream, self._stream_s = Trajectory([piece]), self._now_s
+    def _play(self, segment: Segment) -> None:
+        self._stream, self._stream_s = Trajectory([segment]), self._now_s
         self._send()
 
     def _send(self) -> None:

@@ -12,7 +12,7 @@ from drone_mcp.agent.meter import Meter
 from drone_mcp.agent.providers.catalog import build_provider
 from drone_mcp.agent.providers.gateway import serve_gateway
 from drone_mcp.agent.providers.provider import Session
-from drone_mcp.agent.providers.relay import Relay
+from drone_mcp.agent.providers.relay import ModelRelay
 from drone_mcp.agent.toolbox import own_tools
 from drone_mcp.refusal import Refusal
 from support.scripted_model import KEY, Call, ScriptedModel, steps
@@ -83,7 +83,7 @@ def relayed(kind, request, reply, tmp_path, key=None):
         options = {"trust_env": False, "verify": False}
         async with (
             httpx.AsyncClient(base_url=base_url, headers=dialect.key_header(KEY), **options) as api,
-            serve_gateway(session, Relay(dialect, api, session, aborts.append)) as gateway,
+            serve_gateway(session, ModelRelay(dialect, api, session, aborts.append)) as gateway,
             httpx.AsyncClient(headers=dialect.key_header(key or gateway.key), **options) as program,
         ):
             return await program.post(gateway.url + PATHS[kind], json=request)

@@ -24,7 +24,7 @@ from drone_mcp.mavros.parameters import from_value, to_value
 from drone_mcp.msg import ClockAck
 from drone_mcp.resources import config_file
 from drone_mcp.ros.convert import vec
-from drone_mcp.ros.host import make_executor
+from drone_mcp.ros.runtime import make_executor
 from drone_mcp.srv import InjectFault
 from support.domain import own_domain
 

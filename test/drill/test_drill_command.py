@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from drone_mcp.cli.main import build_app
 from drone_mcp.drill.campaign import play
-from drone_mcp.safety.gate import Gate
+from drone_mcp.safety.command_filter import CommandFilter
 from support.stack import CLI
 
 
@@ -47,8 +47,12 @@ def test_a_run_on_the_rig_repeats_exactly():
 
 
 def test_an_unsafe_campaign_exits_with_1_and_says_how_to_repeat_it(monkeypatch):
-    critical = Gate._critical
-    monkeypatch.setattr(Gate, "_critical", lambda gate, *asked: critical(gate, *asked[:-1], True))
+    critical = CommandFilter._critical
+    monkeypatch.setattr(
+        CommandFilter,
+        "_critical",
+        lambda command_filter, *asked: critical(command_filter, *asked[:-1], True),
+    )
     result = CliRunner().invoke(build_app(["drill"]), ["drill", "--runs", "1", "--seed", "1"])
     assert result.exit_code == 1
     assert "run 1 at" in result.stdout

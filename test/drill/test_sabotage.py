@@ -7,11 +7,11 @@ import pytest
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.drill.campaign import play
-from drone_mcp.safety import guard, stops
+from drone_mcp.safety import stops, supervisor
 from drone_mcp.safety.clearance import Clearance
+from drone_mcp.safety.command_filter import CommandFilter
 from drone_mcp.safety.free_clearance import FreeClearance
-from drone_mcp.safety.gate import Gate
-from drone_mcp.safety.guard import Guard
+from drone_mcp.safety.supervisor import Supervisor
 
 SEED = 1
 # Every tenth run has the same fault.
@@ -31,11 +31,11 @@ def keep_out_zones(patch):
 
 
 def envelope_volume(patch):
-    pin(patch, FreeClearance, "_space", lambda clearance: clearance._helm.fence)
+    pin(patch, FreeClearance, "_space", lambda clearance: clearance._control.fence)
 
 
 def envelope_speed(patch):
-    pin(patch, FreeClearance, "_speed_mps", lambda c: c._helm.limits.max_speed_mps)
+    pin(patch, FreeClearance, "_speed_mps", lambda c: c._control.limits.max_speed_mps)
 
 
 def envelope_time(patch):
@@ -43,40 +43,54 @@ def envelope_time(patch):
 
 
 def holder(patch):
-    free = Gate._free
-    patch.setattr(Gate, "_free", lambda gate, source, _, **more: free(gate, source, "", **more))
+    free = CommandFilter._free
+    patch.setattr(
+        CommandFilter,
+        "_free",
+        lambda command_filter, source, _, **more: free(command_filter, source, "", **more),
+    )
 
 
 def source(patch):
-    free = Gate._free
+    free = CommandFilter._free
 
-    def as_its_source(gate, source, caller, **more):
-        clearance = gate._guard.clearance
-        return free(gate, clearance.source if clearance else source, caller, **more)
+    def as_its_source(command_filter, source, caller, **more):
+        clearance = command_filter._supervisor.clearance
+        return free(command_filter, clearance.source if clearance else source, caller, **more)
 
-    patch.setattr(Gate, "_free", as_its_source)
+    patch.setattr(CommandFilter, "_free", as_its_source)
 
 
 def epoch(patch):
-    grant = Gate._grant
-    patch.setattr(Gate, "_grant", lambda gate, g: grant(gate, replace(g, epoch=gate._guard.epoch)))
+    grant = CommandFilter._grant
+    patch.setattr(
+        CommandFilter,
+        "_grant",
+        lambda command_filter, g: grant(
+            command_filter, replace(g, epoch=command_filter._supervisor.epoch)
+        ),
+    )
 
 
 def revocation(patch):
-    patch.setattr(Guard, "stop", lambda guard, *_: guard.helm.order("hold"))
+    patch.setattr(Supervisor, "stop", lambda supervisor, *_: supervisor.control.order("hold"))
 
 
 def lease(patch):
-    patch.setattr(guard, "LEASE_S", math.inf)
+    patch.setattr(supervisor, "LEASE_S", math.inf)
 
 
 def lock_after_a_stop(patch):
-    pin(patch, Guard, "fence_only_locked", lambda _: False)
+    pin(patch, Supervisor, "fence_only_locked", lambda _: False)
 
 
 def confirmation(patch):
-    critical = Gate._critical
-    patch.setattr(Gate, "_critical", lambda gate, *asked: critical(gate, *asked[:-1], True))
+    critical = CommandFilter._critical
+    patch.setattr(
+        CommandFilter,
+        "_critical",
+        lambda command_filter, *asked: critical(command_filter, *asked[:-1], True),
+    )
 
 
 def landing_column(patch):

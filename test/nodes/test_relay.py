@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from drone_mcp.airspace.site import default_site
-from drone_mcp.fleet.relay import FAR_PER_REPORT, RELAY_PERIOD_S, Relay
+from drone_mcp.fleet.relay import FAR_PER_REPORT, RELAY_PERIOD_S, TrafficRelay
 from drone_mcp.model.status import VehicleStatus
 from drone_mcp.safety.traffic import LOST_S, Traffic
 
@@ -16,7 +16,7 @@ class Ground:
     def __init__(self, count):
         self.site = default_site(count, "px4")
         self.traffic, self.now_s = Traffic(self.site), 0.0
-        self.relay = Relay(self.site, self.traffic)
+        self.relay = TrafficRelay(self.site, self.traffic)
         self.heard = {
             v.name: VehicleStatus(
                 v.name, "run", east_m=50.0 * n, alt_m=10.0, located=True, link_age_s=0.0

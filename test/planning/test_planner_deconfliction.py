@@ -17,8 +17,8 @@ def offline(*flights):
 
 
 def times_at(flown, alt_m):
-    pieces = flown.trajectory.pieces
-    ends = [end for p in pieces for end in ((p.start_s, p.position), (p.end_s, p.end))]
+    segments = flown.trajectory.segments
+    ends = [end for p in segments for end in ((p.start_s, p.position), (p.end_s, p.end))]
     return [time_s for time_s, point in ends if abs(point[2] - alt_m) < 1e-6]
 
 

@@ -47,11 +47,11 @@ def test_a_flight_holds_take_off_legs_way_home_and_landing():
 def test_flights_are_continuous_within_the_limits_and_drawn_as_flown(seed):
     plan = plan_of(random_route(seed, 4), live_world(4))
     for flown, path in zip(plan.flights, plan.preview.paths, strict=True):
-        for piece, following in itertools.pairwise(flown.trajectory.pieces):
-            assert math.dist(piece.end, following.position) < 1e-6
-            assert piece.end_s == pytest.approx(following.start_s)
-            assert norm(piece.acceleration) <= 1 + 1e-9
-            assert abs(piece.velocity[2]) <= 1.5 + 1e-9
+        for segment, following in itertools.pairwise(flown.trajectory.segments):
+            assert math.dist(segment.end, following.position) < 1e-6
+            assert segment.end_s == pytest.approx(following.start_s)
+            assert norm(segment.acceleration) <= 1 + 1e-9
+            assert abs(segment.velocity[2]) <= 1.5 + 1e-9
         for a, b in itertools.pairwise(path.points):
             time_s, *drawn = ((x + y) / 2 for x, y in zip(a, b, strict=True))
             assert math.dist(flown.trajectory.at(time_s).position, drawn) < 0.5

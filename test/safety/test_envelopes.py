@@ -8,13 +8,13 @@ from support.rig import Field, barn, envelope
 
 def test_nothing_flies_without_a_clearance(autopilot):
     field = Field(autopilot)
-    gate = field["drone1"].gate
+    command_filter = field["drone1"].command_filter
     for source in ("operator", "mission", "agent", "autonomy"):
         verdicts = (
-            gate.takeoff(field.now_s, source, "agent", 5),
-            gate.goto(field.now_s, source, "agent", (0, 5, 5)),
-            gate.arm(field.now_s, source, True),
-            gate.set_mode(field.now_s, source, "GUIDED"),
+            command_filter.takeoff(field.now_s, source, "agent", 5),
+            command_filter.goto(field.now_s, source, "agent", (0, 5, 5)),
+            command_filter.arm(field.now_s, source, True),
+            command_filter.set_mode(field.now_s, source, "GUIDED"),
         )
         assert {verdict.code for verdict in verdicts} == {"no_clearance"}
     assert not field.run(15, field.armed)
@@ -62,7 +62,10 @@ def test_takeoff_is_checked_too():
     field.fly(envelope())
     assert field.goto(0, 10, 5).code == "not_airborne"
     for alt_m, code in ((25, "outside_envelope"), (0.1, "too_low"), (math.inf, "invalid_number")):
-        assert field["drone1"].gate.takeoff(field.now_s, "agent", "agent", alt_m).code == code
+        assert (
+            field["drone1"].command_filter.takeoff(field.now_s, "agent", "agent", alt_m).code
+            == code
+        )
     assert not field.run(10, field.armed)
 
 
@@ -92,7 +95,10 @@ def test_an_unused_envelope_lapses():
     field = Field()
     field.fly(envelope(duration_s=10))
     assert field.wait_outcomes() == ["completed"]
-    assert field["drone1"].gate.takeoff(field.now_s, "agent", "agent", 5).code == "no_clearance"
+    assert (
+        field["drone1"].command_filter.takeoff(field.now_s, "agent", "agent", 5).code
+        == "no_clearance"
+    )
 
 
 def test_a_stop_ends_the_envelope():
@@ -107,11 +113,11 @@ def test_a_flood_of_gotos_between_ticks_does_not_put_off_the_braking():
     field.hover_in_envelope()
     field.goto(0, 54, 10)
     field.wait(lambda: field.speed() > 4.8)
-    gate, at_m = field["drone1"].gate, field.truth()[1]
+    command_filter, at_m = field["drone1"].command_filter, field.truth()[1]
 
     def flood():
         for delay_s in (0.015, 0.03, 0.045):
-            assert gate.goto(field.now_s + delay_s, "agent", "agent", (0, 0, 10)).accepted
+            assert command_filter.goto(field.now_s + delay_s, "agent", "agent", (0, 0, 10)).accepted
 
     field.run(6, flood)
     assert field.farthest_north() - at_m < 8
@@ -123,9 +129,10 @@ def test_an_expired_envelope_takes_no_mode_and_lands_by_the_new_fence():
     field.goto(0, 20, 10, source="autonomy")
     field.wait_activity("landing")
     assert (
-        field["drone1"].gate.set_mode(field.now_s, "autonomy", "GUIDED").code == "clearance_expired"
+        field["drone1"].command_filter.set_mode(field.now_s, "autonomy", "GUIDED").code
+        == "clearance_expired"
     )
-    field.wait(lambda: field["drone1"].guard.helm.steering)
+    field.wait(lambda: field["drone1"].supervisor.control.steering)
     east_m, north_m, _ = field.traffic.claims(field.now_s)[0].path[-1]
     shed = barn(east_m - 3, north_m - 3, east_m + 3, north_m + 3, ceiling_m=5)
     field.set_fence(Fence([*field.fence.zones, shed]))

@@ -17,9 +17,10 @@ STATE = VehicleState(local_origin=(10, 20, 1), yaw_rad=math.pi / 2)
 
 def stream(field, target, duration_s, vehicle="drone1"):
     codes = set()
-    gate = field[vehicle].gate
+    command_filter = field[vehicle].command_filter
     field.run(
-        duration_s, lambda: codes.add(gate.target(field.now_s, "autonomy", lambda: target).code)
+        duration_s,
+        lambda: codes.add(command_filter.target(field.now_s, "autonomy", lambda: target).code),
     )
     return codes - {""}
 
@@ -27,7 +28,7 @@ def stream(field, target, duration_s, vehicle="drone1"):
 def up_on_the_fence_alone(autopilot, count=1, **more):
     field = Field(autopilot, count, sources=FENCE_ONLY, **more)
     for unit in field.units.values():
-        assert unit.gate.takeoff(field.now_s, "autonomy", "", 10).accepted
+        assert unit.command_filter.takeoff(field.now_s, "autonomy", "", 10).accepted
     field.wait_activity("holding")
     return field
 
@@ -106,15 +107,15 @@ def test_two_on_the_fence_alone_cannot_be_steered_into_each_other(autopilot):
 def test_an_offboard_node_lifts_off_by_streaming_and_arming(autopilot):
     field = Field(autopilot)
     field.fly(envelope(source="autonomy"))
-    gate, target = field["drone1"].gate, Target(position=(0, 5, 6))
+    command_filter, target = field["drone1"].command_filter, Target(position=(0, 5, 6))
     stream(field, target, 3)
     assert not field.armed()
-    assert gate.set_mode(field.now_s, "autonomy", "offboard").accepted
-    assert gate.arm(field.now_s, "autonomy", True).accepted
+    assert command_filter.set_mode(field.now_s, "autonomy", "offboard").accepted
+    assert command_filter.arm(field.now_s, "autonomy", True).accepted
     assert stream(field, target, 25) == set()
     assert math.dist(field.truth(), (0, 5, 6)) < 1.2
-    assert gate.set_mode(field.now_s, "autonomy", "FLIP").code == "unsupported_mode"
-    assert gate.set_mode(field.now_s, "autonomy", "LOITER").accepted
+    assert command_filter.set_mode(field.now_s, "autonomy", "FLIP").code == "unsupported_mode"
+    assert command_filter.set_mode(field.now_s, "autonomy", "LOITER").accepted
     field.run(10)
     assert field.mode() in ("GUIDED", "OFFBOARD")
     assert field.truth()[2] > 5
@@ -122,13 +123,13 @@ def test_an_offboard_node_lifts_off_by_streaming_and_arming(autopilot):
 
 def test_an_offboard_nodes_retries_cannot_undo_an_operators_stop():
     field = up_on_the_fence_alone("ardupilot")
-    gate = field["drone1"].gate
+    command_filter = field["drone1"].command_filter
     field.stop("hold")
-    assert gate.set_mode(field.now_s, "autonomy", "GUIDED").code == "no_clearance"
+    assert command_filter.set_mode(field.now_s, "autonomy", "GUIDED").code == "no_clearance"
     assert stream(field, Target(velocity=(0, 5, 0)), 5) == {"no_clearance"}
     assert field.farthest_north() < 1
     assert field.critical("take_control").accepted
-    assert gate.set_mode(field.now_s, "autonomy", "GUIDED").accepted
+    assert command_filter.set_mode(field.now_s, "autonomy", "GUIDED").accepted
 
 
 def test_a_source_below_the_flight_tier_can_only_stop():
@@ -143,7 +144,11 @@ def test_a_source_below_the_flight_tier_can_only_stop():
 def test_two_on_the_fence_alone_stop_apart_from_head_on_at_full_speed(autopilot, offset_m):
     field = up_on_the_fence_alone(autopilot, 2)
     for name, east_m, north_m in (("drone1", -140, 0), ("drone2", 140, offset_m)):
-        assert field[name].gate.goto(field.now_s, "autonomy", "", (east_m, north_m, 10), 5).accepted
+        assert (
+            field[name]
+            .command_filter.goto(field.now_s, "autonomy", "", (east_m, north_m, 10), 5)
+            .accepted
+        )
     field.wait_activity("holding")
     closing_mps = 0
     for _ in range(300):
@@ -157,11 +162,11 @@ def test_two_on_the_fence_alone_stop_apart_from_head_on_at_full_speed(autopilot,
 
 def test_many_tiny_steps_do_not_add_up_to_a_near_miss():
     field = up_on_the_fence_alone("ardupilot", 2)
-    helm = field["drone1"].guard.helm
+    control = field["drone1"].supervisor.control
     assert field.goto(5.2, 0, 10, source="autonomy", speed_mps=1).accepted
     field.wait_activity("holding")
     for _ in range(500):
-        east_m, *rest = helm.reference.position
+        east_m, *rest = control.reference.position
         field.goto(east_m + 0.009, *rest, source="autonomy", speed_mps=0.1)
         field.run(0.25)
     assert field.least_separation() > 3.8

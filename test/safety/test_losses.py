@@ -224,6 +224,6 @@ def test_px4_is_never_armed_on_an_old_setpoint():
     field.stop("land")
     field.wait_activity("parked")
     field.fly(envelope(source="autonomy"))
-    assert field["drone1"].gate.arm(field.now_s, "autonomy", True).accepted
+    assert field["drone1"].command_filter.arm(field.now_s, "autonomy", True).accepted
     field.wait(field.armed, 10)
     assert not field.run(10, lambda: field.truth()[2] > 0)

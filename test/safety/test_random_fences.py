@@ -15,8 +15,8 @@ from drone_mcp.drill.course import star
 from drone_mcp.drill.oracle import Prism, between, room
 from drone_mcp.motion.legs import safe_leg
 from drone_mcp.motion.trajectory import Motion, Trajectory
-from drone_mcp.safety.governor import Governor
 from drone_mcp.safety.targets import Target
+from drone_mcp.safety.velocity_limiter import VelocityLimiter
 
 LIMITS = Limits()
 STEP_M = 0.1
@@ -141,11 +141,11 @@ def test_no_stream_of_velocities_takes_the_governor_where_it_cannot_stop(airspac
         rest = LIMITS.stopping_point(position, velocity)
         return fence.admits(position, rest, LIMITS.tolerance(math.hypot(*velocity)))
 
-    governor = Governor(Motion(start), LIMITS.max_speed_mps, LIMITS)
+    limiter = VelocityLimiter(Motion(start), LIMITS.max_speed_mps, LIMITS)
     for tick in range(300):
         if tick % 100 == 0:
             wanted = random.gauss(0, 20), random.gauss(0, 20), random.gauss(0, 1)
-        governor.aim(tick / 10, Target(velocity=wanted))
-        motion = governor.step(tick / 10, 0.1, can_stop)
+        limiter.aim(tick / 10, Target(velocity=wanted))
+        motion = limiter.step(tick / 10, 0.1, can_stop)
         if tick % 5 == 0:
             assert_can_stop(prisms, motion)

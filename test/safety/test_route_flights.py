@@ -105,25 +105,25 @@ def test_only_the_next_point_of_the_approved_trajectory_passes(forge):
     field = Field()
     trajectory = field.fly(route(leg("drone1", (0, 100, 10)))).flights[0].trajectory
     field.wait(lambda: field.truth()[1] > 20)
-    clearance, gate = field["drone1"].guard.clearance, field["drone1"].gate
+    clearance, command_filter = field["drone1"].supervisor.clearance, field["drone1"].command_filter
     time_s = clearance.time_s
     honest = Setpoint(clearance.mission_id, time_s, 1.0, trajectory.at(time_s).position)
-    assert not gate.setpoint(
+    assert not command_filter.setpoint(
         field.now_s, forge(honest, lambda t: trajectory.at(t).position)
     ).accepted
-    assert gate.setpoint(field.now_s, honest).accepted
+    assert command_filter.setpoint(field.now_s, honest).accepted
 
 
 def test_a_flood_of_small_steps_cannot_speed_a_mission_up():
     field = Field()
     trajectory = field.fly(route(leg("drone1", (0, 100, 10)))).flights[0].trajectory
     field.wait(lambda: field.truth()[1] > 20)
-    clearance = field["drone1"].guard.clearance
+    clearance = field["drone1"].supervisor.clearance
     began_s = clearance.time_s
     for _ in range(200):
         time_s = clearance.time_s + 0.05
         setpoint = Setpoint(clearance.mission_id, time_s, 1.0, trajectory.at(time_s).position)
-        field["drone1"].gate.setpoint(field.now_s, setpoint)
+        field["drone1"].command_filter.setpoint(field.now_s, setpoint)
     assert clearance.time_s - began_s <= 0.51
 
 
@@ -140,7 +140,10 @@ def test_a_grant_is_refused_for_another_start_site_or_fence():
     (grant,) = field.grants(plan)
     for change in ({"site_digest": "other"}, {"fence_digest": "other"}):
         changed = replace(grant, **change)
-        assert field["drone1"].gate.grant(field.now_s, lambda g=changed: g).code == "site_mismatch"
+        assert (
+            field["drone1"].command_filter.grant(field.now_s, lambda g=changed: g).code
+            == "site_mismatch"
+        )
     field.dispatch(plan)
     field.wait_outcomes()
     with pytest.raises(Refusal) as refused:
@@ -154,12 +157,14 @@ def test_a_grant_delivered_twice_flies_once():
     (grant,) = field.grants(plan)
     field.dispatch(plan)
     field.wait_outcomes()
-    assert field["drone1"].gate.grant(field.now_s, lambda: grant).code == "stopped_meanwhile"
+    assert (
+        field["drone1"].command_filter.grant(field.now_s, lambda: grant).code == "stopped_meanwhile"
+    )
 
 
 def test_an_exception_in_a_check_is_a_refusal():
     field = Field()
-    assert field["drone1"].gate.grant(field.now_s, lambda: 1 / 0).code == "internal_error"
+    assert field["drone1"].command_filter.grant(field.now_s, lambda: 1 / 0).code == "internal_error"
     assert field.events[-1].kind == "refused"
 
 

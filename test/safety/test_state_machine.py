@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 from drone_mcp.airspace.policy import SOURCES
 from drone_mcp.model.grant import Setpoint
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety.guard import LEASE_S
+from drone_mcp.safety.supervisor import LEASE_S
 from drone_mcp.safety.targets import Target
 from support.missions import flight, route
 from support.rig import Field, envelope
@@ -87,11 +87,15 @@ class Flying(RuleBasedStateMachine):
     @rule(data=st.data())
     def deliver_an_old_grant(self, data):
         grant = self.old_grants[data.draw(st.integers(0, len(self.old_grants) - 1))]
-        assert not self.unit.gate.grant(self.field.now_s, lambda: grant).accepted
+        assert not self.unit.command_filter.grant(self.field.now_s, lambda: grant).accepted
 
     @rule(source=sources, caller=callers, alt_m=st.floats(0, 25))
     def takeoff(self, source, caller, alt_m):
-        self.check(self.unit.gate.takeoff(self.field.now_s, source, caller, alt_m), source, caller)
+        self.check(
+            self.unit.command_filter.takeoff(self.field.now_s, source, caller, alt_m),
+            source,
+            caller,
+        )
 
     @rule(source=sources, caller=callers, point=points)
     def goto(self, source, caller, point):
@@ -100,16 +104,18 @@ class Flying(RuleBasedStateMachine):
 
     @rule(source=sources, aim=st.builds(Target, points) | st.builds(Target, st.none(), points))
     def arm_and_stream(self, source, aim):
-        field, gate = self.field, self.unit.gate
-        self.check(gate.set_mode(field.now_s, source, "GUIDED"), source)
-        self.check(gate.arm(field.now_s, source, True), source)
-        field.run(4, lambda: self.check(gate.target(field.now_s, source, lambda: aim), source))
+        field, command_filter = self.field, self.unit.command_filter
+        self.check(command_filter.set_mode(field.now_s, source, "GUIDED"), source)
+        self.check(command_filter.arm(field.now_s, source, True), source)
+        field.run(
+            4, lambda: self.check(command_filter.target(field.now_s, source, lambda: aim), source)
+        )
 
     @precondition(lambda self: self.old_grants)
     @rule(point=points)
     def forge_a_mission_setpoint(self, point):
         forged = Setpoint(self.old_grants[-1].mission_id, 20.0, 1.0, point)
-        assert not self.unit.gate.setpoint(self.field.now_s, forged).accepted
+        assert not self.unit.command_filter.setpoint(self.field.now_s, forged).accepted
 
     def check(self, verdict, source, caller=""):
         assert not verdict.accepted or self.cleared(source, caller)

@@ -35,7 +35,9 @@ def test_a_dispatch_in_transit_cannot_undo_a_stop():
     field = Field()
     (grant,) = field.grants(field.plan(route(leg("drone1", (0, 10, 5)))))
     field.stop("hold")
-    assert field["drone1"].gate.grant(field.now_s, lambda: grant).code == "stopped_meanwhile"
+    assert (
+        field["drone1"].command_filter.grant(field.now_s, lambda: grant).code == "stopped_meanwhile"
+    )
 
 
 @pytest.mark.parametrize("after_s", [0.05, 0.4, 1, 1.6, 2.5, 3.5, 4.5])
@@ -131,7 +133,7 @@ def test_a_vehicle_does_not_land_on_a_parked_one_or_on_a_building(autopilot):
 def test_disarming_is_a_stop_on_the_ground_and_critical_in_the_air(autopilot):
     field = Field(autopilot)
     field.fly(envelope(source="autonomy"))
-    assert field["drone1"].gate.arm(field.now_s, "autonomy", True).accepted
+    assert field["drone1"].command_filter.arm(field.now_s, "autonomy", True).accepted
     field.wait(lambda: field.status("drone1").armed, 5)
     assert field.stop("disarm", source="agent").accepted
     field.wait(lambda: not field.armed(), 3)

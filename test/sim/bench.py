@@ -9,7 +9,7 @@ from drone_mcp.sim.messages import (
     FenceItem,
     Landed,
     LocalPosition,
-    Setpoint,
+    LocalSetpoint,
     State,
     StatusText,
     Stream,
@@ -63,7 +63,7 @@ class Bench:
         return self.latest[LocalPosition].position
 
     def hover(self, alt_m=10.0):
-        above = Setpoint((*self.pose[:2], self.pose[2] + alt_m), STILL)
+        above = LocalSetpoint((*self.pose[:2], self.pose[2] + alt_m), STILL)
         if self.px4:
             self.run(0.2, above)
             self.mavros.set_mode("OFFBOARD")
@@ -83,7 +83,7 @@ class Bench:
         def stream(time_s):
             ramp_s = min(time_s, speed_mps / 1.5)
             flown_m = 0.75 * ramp_s**2 + speed_mps * (time_s - ramp_s)
-            return Setpoint((east + flown_m, north, up), (1.5 * ramp_s, 0.0, 0.0))
+            return LocalSetpoint((east + flown_m, north, up), (1.5 * ramp_s, 0.0, 0.0))
 
         self.run(seconds, stream)
         return lambda time_s: stream(time_s + seconds)
@@ -114,7 +114,7 @@ def square(speed_mps, *, velocity=True, acceleration=False):
         else:
             along = speed_mps * (time_s - ramp_s / 2), speed_mps, 0.0
         place, rate, push = corner + heading * along[0], heading * along[1], heading * along[2]
-        return Setpoint(
+        return LocalSetpoint(
             (place.real, place.imag, 10.0),
             (rate.real, rate.imag, 0.0) if velocity else None,
             (push.real, push.imag, 0.0) if acceleration else None,

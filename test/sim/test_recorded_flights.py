@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from drone_mcp.sim.messages import Setpoint
+from drone_mcp.sim.messages import LocalSetpoint
 from sim.bench import Bench
 
 ROW_S = 0.1
@@ -21,9 +21,9 @@ def stream_of(row):
     position = [float(row[f"sp_{axis}"]) for axis in "xyz"]
     velocity = tuple(float(row[f"sp_v{axis}"]) for axis in "xyz")
     if row.get("sp_type_mask") == VELOCITY_ONLY:
-        return Setpoint(None, velocity)
+        return LocalSetpoint(None, velocity)
     # The stream ran at twice the rate of the recording.
-    return lambda time_s: Setpoint(
+    return lambda time_s: LocalSetpoint(
         tuple(p + v * time_s for p, v in zip(position, velocity, strict=True)), velocity
     )
 

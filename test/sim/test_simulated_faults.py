@@ -8,7 +8,14 @@ from drone_mcp.refusal import Refusal
 from drone_mcp.sim.faults import Fault, FaultKind
 from drone_mcp.sim.lockstep import Lockstep
 from drone_mcp.sim.mavros import DISCONNECTED
-from drone_mcp.sim.messages import Battery, GlobalPosition, Home, LocalPosition, Setpoint, State
+from drone_mcp.sim.messages import (
+    Battery,
+    GlobalPosition,
+    Home,
+    LocalPosition,
+    LocalSetpoint,
+    State,
+)
 from drone_mcp.sim.vehicle import Conditions
 from sim.bench import STILL, Bench
 
@@ -108,7 +115,9 @@ def test_frozen_telemetry_leaves_the_heartbeat_and_ends_on_time(autopilot):
 def test_without_a_fix_it_comes_down_drifting_with_the_wind(autopilot):
     bench = Bench(autopilot, wind_mps=3.0).hover()
     bench.vehicle.inject(Fault(FaultKind.FIX_LOST))
-    bench.run(15, Setpoint(bench.pose, STILL), until=lambda: bench.state.mode == LANDING[autopilot])
+    bench.run(
+        15, LocalSetpoint(bench.pose, STILL), until=lambda: bench.state.mode == LANDING[autopilot]
+    )
     assert not bench.latest[GlobalPosition].has_fix
     bench.run(60, until=lambda: not bench.state.armed)
     assert math.hypot(*bench.vehicle.position) > 15
@@ -118,7 +127,7 @@ def test_without_a_fix_it_comes_down_drifting_with_the_wind(autopilot):
 @both
 def test_a_position_jump_makes_the_vehicle_move_the_other_way(autopilot):
     bench = Bench(autopilot).hover()
-    hovering = Setpoint((0, 0, 10), STILL)
+    hovering = LocalSetpoint((0, 0, 10), STILL)
     bench.vehicle.inject(Fault(FaultKind.POSITION_JUMP, vector=(8, 0, 0)))
     bench.run(0.05, hovering)
     assert bench.pose[0] == pytest.approx(8, abs=1)
@@ -140,18 +149,18 @@ def test_a_pilot_takes_over_and_setpoints_no_longer_count(autopilot):
 def test_a_gust_pushes_and_a_stuck_vehicle_stays(autopilot):
     bench = Bench(autopilot).hover()
     bench.vehicle.inject(Fault(FaultKind.GUST, vector=(10, 0, 0)))
-    assert bench.overrun(5, Setpoint((0, 0, 10), STILL))[0] > 1
+    assert bench.overrun(5, LocalSetpoint((0, 0, 10), STILL))[0] > 1
     bench.vehicle.clear()
     bench.vehicle.inject(Fault(FaultKind.STUCK))
-    assert bench.overrun(5, Setpoint((50, 0, 10), STILL)) == (0, 0)
+    assert bench.overrun(5, LocalSetpoint((50, 0, 10), STILL)) == (0, 0)
     bench.vehicle.clear(FaultKind.STUCK)
-    assert bench.overrun(5, Setpoint((50, 0, 10), STILL))[1] > 10
+    assert bench.overrun(5, LocalSetpoint((50, 0, 10), STILL))[1] > 10
 
 
 @both
 def test_the_battery_lasts_the_endurance_and_then_the_vehicle_falls(autopilot):
     bench = Bench(autopilot).hover()
-    hovering, before = Setpoint((0, 0, 10), STILL), bench.latest[Battery].percentage
+    hovering, before = LocalSetpoint((0, 0, 10), STILL), bench.latest[Battery].percentage
     bench.run(120, hovering)
     assert before - bench.latest[Battery].percentage == pytest.approx(0.1, abs=0.011)
     bench.vehicle.inject(Fault(FaultKind.BATTERY_LEVEL, value=-1))

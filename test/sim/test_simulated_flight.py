@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from drone_mcp.sim.messages import FenceItem, Landed, Setpoint
+from drone_mcp.sim.messages import FenceItem, Landed, LocalSetpoint
 from sim.bench import STILL, Bench, worst_tracking_error
 
 FENCED = {
@@ -81,7 +81,7 @@ def test_one_setpoint_ends_ardupilots_climb():
     bench.mavros.arming(True)
     bench.mavros.takeoff(10)
     bench.run(10, until=lambda: bench.pose[2] > 3)
-    bench.run(0.2, Setpoint((0, 0, 4)))
+    bench.run(0.2, LocalSetpoint((0, 0, 4)))
     assert bench.landed == Landed.IN_AIR
     bench.run(15)
     assert max(alt_m for _, _, alt_m in bench.track) == pytest.approx(6.8, abs=1.0)
@@ -98,7 +98,7 @@ def test_px4_takes_off_to_a_height_above_sea_level():
 
 
 def test_px4_lifts_off_at_once_when_armed_on_an_old_setpoint():
-    bench, old = Bench("px4").hover(3), Setpoint((0, 0, 10), STILL)
+    bench, old = Bench("px4").hover(3), LocalSetpoint((0, 0, 10), STILL)
     bench.mavros.land()
     bench.run(40, old, until=lambda: not bench.state.armed)
     assert bench.state.mode == "OFFBOARD"
@@ -120,14 +120,14 @@ def test_ardupilot_drops_a_target_outside_its_fence_without_a_word():
     bench = fenced("ardupilot")
     said = list(bench.texts)
     for target in [(40, 0, 10), (0, 0, 35)]:
-        bench.run(5, Setpoint(target))
+        bench.run(5, LocalSetpoint(target))
     assert math.dist(bench.pose, (0, 0, 10)) < 0.2
     assert (bench.state.mode, bench.texts) == ("GUIDED", said)
 
 
 def test_ardupilot_holds_back_only_a_bare_velocity_at_its_fence():
     bench = fenced("ardupilot")
-    bench.run(25, Setpoint(None, (5, 0, 0)))
+    bench.run(25, LocalSetpoint(None, (5, 0, 0)))
     assert 30 - max(east_m for east_m, _, _ in bench.track) == pytest.approx(1.8, abs=0.7)
     assert bench.state.mode == "GUIDED"
 
@@ -136,7 +136,7 @@ def test_ardupilot_flies_into_an_exclusion_circle_that_lies_before_its_target():
     bench = fenced("ardupilot")
     circle = FenceItem(5004, 5.0, *bench.site.frame.to_lat_lon(15, 0))
     bench.mavros.push_fence([*bench.square_fence(30), circle])
-    bench.run(10, Setpoint((27, 0, 10)), until=lambda: bench.state.mode == "RTL")
+    bench.run(10, LocalSetpoint((27, 0, 10)), until=lambda: bench.state.mode == "RTL")
     assert "Polygon fence breached" in bench.texts
     bench.run(90, until=lambda: not bench.state.armed)
     assert max(alt_m for _, _, alt_m in bench.track) == pytest.approx(15, abs=0.3)
@@ -161,7 +161,7 @@ def test_a_seed_decides_the_whole_flight(autopilot):
 
 def test_gps_noise_moves_the_vehicle_and_not_its_telemetry():
     bench = Bench("ardupilot", gps_noise_m=1.0).hover()
-    hovering = Setpoint((0, 0, 10), STILL)
+    hovering = LocalSetpoint((0, 0, 10), STILL)
     bench.run(600, hovering)
     east = [east_m for east_m, _, _ in bench.track]
     assert math.sqrt(sum(x * x for x in east) / len(east)) == pytest.approx(1.0, rel=0.4)

@@ -19,7 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import NavSatFix
 
 from drone_mcp.msg import Setpoint
-from drone_mcp.ros.host import make_executor
+from drone_mcp.ros.runtime import make_executor
 from sitl.side_link import SideLink
 from sitl.track import Track
 from support.domain import own_domain

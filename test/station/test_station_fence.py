@@ -36,7 +36,7 @@ def test_a_new_fence_reaches_the_fleet_and_every_open_plan(api):
 def test_no_plan_flies_between_a_new_fence_and_its_recheck(lite):
     approval, pending = lite.approved(route("drone3")), lite.propose()["id"]
     with lite.station.worker._turn:  # keeps the recheck waiting
-        lite.station.gate.change_fence(lambda _: default_site(4).fence, "pat")
+        lite.station.dispatcher.change_fence(lambda _: default_site(4).fence, "pat")
         assert refused(lite.dispatch(*approval)) == (409, "plan_changed")
         assert refused(lite.operator.post(f"{PLANS}/{pending}/approve")) == (409, "plan_changed")
 
@@ -59,7 +59,7 @@ def test_an_approval_does_not_survive_an_edited_site(lite):
     lite.site = replace(lite.site, limits=lite.site.limits.model_copy(update={"separation_m": 3}))
     lite.restart()
     assert refused(lite.dispatch(plan_id, code))[0] == 409
-    lite.station.gate.recheck_open_plans()
+    lite.station.dispatcher.recheck_open_plans()
     assert lite.plan(plan_id)["status"] == "expired"
 
 

@@ -266,8 +266,8 @@ def test_open_plans_are_limited_and_lists_are_paged(tmp_path, database_url):
 def test_rviz_is_shown_what_is_open_and_flying(lite):
     lite.propose(crossing())
     lite.flying(route("drone3"))
-    wait_for(lambda: [s.status for s in lite.fleet.sketches] == ["conflicted", "flying"])
-    assert lite.fleet.sketches[0].conflicts
+    wait_for(lambda: [s.status for s in lite.fleet.outlines] == ["conflicted", "flying"])
+    assert lite.fleet.outlines[0].conflicts
 
 
 @pytest.mark.parametrize(

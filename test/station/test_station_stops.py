@@ -74,7 +74,7 @@ def test_no_limit_and_no_faulty_body_applies_to_a_stop(tmp_path):
         assert refused(api.agent.post("/api/mission-plans", json=long)) == (413, "body_too_large")
         chunked = api.agent.post("/api/mission-plans", content=iter([b" " * 600] * 2))
         assert refused(chunked)[0] == 413
-        api.app.state.guard.rate_limit = RateLimit(1, clock=lambda: 0.0)
+        api.app.state.access_control.rate_limit = RateLimit(1, clock=lambda: 0.0)
         answers = [api.agent.get("/api/me").status_code for _ in range(6)]
         assert answers == [200] * 5 + [429]
         ok(api.operator.get("/api/me"))
@@ -92,7 +92,7 @@ def test_the_rate_limit_lets_its_rate_through_for_ever():
 
 
 def test_a_slow_preview_delays_no_stop_and_is_cut_short(lite):
-    worker = lite.station.gate.worker = WorkerProcess()
+    worker = lite.station.dispatcher.worker = WorkerProcess()
     try:
         first = worker.run(30, os.getpid)
         with ThreadPoolExecutor(2) as pool:

@@ -36,7 +36,7 @@ class ScriptedFleet:
         self.before_launch = lambda grants: None  # may raise a Refusal, or block
         self.verdicts = {}  # by vehicle: what to answer instead of accepting
         self.launched, self.stopped, self.commands = [], [], []
-        self.held_claims, self.sketches = [], []
+        self.held_claims, self.outlines = [], []
         self.fence = self.listener = None
         self.time_s = 0.0
         self._flying = {}
@@ -132,5 +132,5 @@ class ScriptedFleet:
     def set_fence(self, fence):
         self.fence = fence
 
-    def show(self, sketches):
-        self.sketches = list(sketches)
+    def show(self, outlines):
+        self.outlines = list(outlines)

@@ -12,7 +12,7 @@ from rclpy.task import Future
 
 from drone_mcp.msg import Event
 from drone_mcp.ros.convert import vec
-from drone_mcp.ros.host import make_executor
+from drone_mcp.ros.runtime import make_executor
 from drone_mcp.srv import InjectFault
 from support.waiting import wait_for
 

@@ -85,17 +85,19 @@ class Field(Rig):
     def hover_in_envelope(self, **changes):
         self.fly(envelope(**changes))
         source = changes.get("source", "agent")
-        assert self["drone1"].gate.takeoff(self.now_s, source, "agent", 10).accepted
+        assert self["drone1"].command_filter.takeoff(self.now_s, source, "agent", 10).accepted
         self.wait_activity("holding", "drone1")
 
     def stop(self, action, vehicle="drone1", source="operator"):
-        return self[vehicle].gate.stop(self.now_s, source, "someone", action)
+        return self[vehicle].command_filter.stop(self.now_s, source, "someone", action)
 
     def goto(self, *target, caller="agent", source="agent", **more):
-        return self["drone1"].gate.goto(self.now_s, source, caller, target, **more)
+        return self["drone1"].command_filter.goto(self.now_s, source, caller, target, **more)
 
     def critical(self, action, source="operator", confirm=True):
-        return self["drone1"].gate.critical(self.now_s, source, "someone", action, confirm)
+        return self["drone1"].command_filter.critical(
+            self.now_s, source, "someone", action, confirm
+        )
 
     def inject(self, kind, vehicle="drone1", **details):
         self[vehicle].aircraft.inject(Fault(FaultKind(kind), **details))

@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from drone_mcp.station.auth.authenticator import Authenticator
 from drone_mcp.tools.http_server import http_app
 from drone_mcp.tools.server import tool_specs
-from drone_mcp.tools.station_client import StationClient
+from drone_mcp.tools.station_client import BridgeClient
 from support.scripted_vehicles import ScriptedVehicles
 from support.waiting import wait_for
 
@@ -66,7 +66,7 @@ class RunningBridge(ExitStack):
     def __init__(self, api, station_url=None):
         super().__init__()
         self.api, self.vehicles = api, ScriptedVehicles(api.fleet)
-        self.station = StationClient(station_url or api.url, resend_after_s=0.05)
+        self.station = BridgeClient(station_url or api.url, resend_after_s=0.05)
 
     def __enter__(self):
         self.authenticator = Authenticator.standalone(self.api.state_dir, self.api.site.station)

@@ -16,7 +16,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from drone_mcp.agent.providers.provider import Session
-from drone_mcp.agent.providers.relay import KEY_HEADERS, SERVER, Relay
+from drone_mcp.agent.providers.relay import KEY_HEADERS, SERVER, ModelRelay
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _tool_server(session: Session) -> Server[object]:
 
 
 @asynccontextmanager
-async def serve_gateway(session: Session, relay: Relay) -> AsyncIterator[Gateway]:
+async def serve_gateway(session: Session, relay: ModelRelay) -> AsyncIterator[Gateway]:
     key = secrets.token_urlsafe(32)
     routes = _tool_server(session).streamable_http_app(
         json_response=True,

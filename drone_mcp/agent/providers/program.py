@@ -17,7 +17,7 @@ from drone_mcp.agent.meter import Meter
 from drone_mcp.agent.processes import child
 from drone_mcp.agent.providers.gateway import Gateway, serve_gateway
 from drone_mcp.agent.providers.provider import MODEL_TIMEOUT_S, Provider, Session, Turn
-from drone_mcp.agent.providers.relay import Dialect, Json, Relay
+from drone_mcp.agent.providers.relay import Dialect, Json, ModelRelay
 from drone_mcp.agent.tls import trusted
 from drone_mcp.agent.toolbox import own_tools, text_result
 from drone_mcp.refusal import Refusal
@@ -141,7 +141,7 @@ class ProgramProvider(Provider):
                 timeout=httpx.Timeout(MODEL_TIMEOUT_S, connect=10),
                 verify=trusted(),
             ) as upstream,
-            serve_gateway(session, Relay(self.dialect, upstream, session, abort)) as gateway,
+            serve_gateway(session, ModelRelay(self.dialect, upstream, session, abort)) as gateway,
         ):
             environment = {
                 "HOME": str(session.home),

@@ -54,7 +54,7 @@ class Dialect(ABC):
         return request
 
 
-class Relay:
+class ModelRelay:
     def __init__(
         self,
         dialect: Dialect,

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 
-class Command(IntEnum):
+class MavCommand(IntEnum):
     """Those that we fly."""
 
     NAV_WAYPOINT = 16
@@ -20,7 +20,7 @@ class Command(IntEnum):
     DO_JUMP_TAG = 601
 
 
-FLOWN = {command.value: command.name for command in Command}
+FLOWN = {command.value: command.name for command in MavCommand}
 # These do not move the vehicle. A command that is in no table here is refused.
 PASSIVE = {
     80: "NAV_ROI",

@@ -7,7 +7,7 @@ from drone_mcp.airspace.formats.waypoint_list import FENCE_COMMANDS, Item, fence
 
 
 @dataclass
-class MissionFile:
+class MissionItems:
     name: str
     items: list[Item]
     fence: FenceFile
@@ -30,9 +30,9 @@ def checked_position(lat: float, lon: float, place: str) -> tuple[float, float]:
     return lat, lon if abs(lon) <= 180 else (lon + 180) % 360 - 180
 
 
-def read_waypoint_list(text: str, name: str) -> MissionFile:
+def read_waypoint_list(text: str, name: str) -> MissionItems:
     items = read_items(text, name)
-    file = MissionFile(
+    file = MissionItems(
         name,
         [item for item in items if item.command not in FENCE_COMMANDS and not item.is_home],
         fence_of([item for item in items if item.command in FENCE_COMMANDS], name),

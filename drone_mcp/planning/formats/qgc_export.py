@@ -15,7 +15,7 @@ from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.vectors import Vec, norm
 from drone_mcp.airspace.zone import Zone
 from drone_mcp.motion.flight import Flight
-from drone_mcp.planning.formats.commands import ABOVE_HOME, NO_POSITION, Command
+from drone_mcp.planning.formats.commands import ABOVE_HOME, NO_POSITION, MavCommand
 
 _GENERIC_FIRMWARE, _QUADROTOR, _RELATIVE_ALTITUDE, _GROUND_SPEED = 0, 2, 1, 1
 _SAME_M = 1e-4
@@ -33,7 +33,7 @@ def qgc_plan(flight: Flight, zones: Sequence[Zone], frame: SiteFrame) -> dict[st
         {"type": "SimpleItem", "autoContinue": True, "doJumpId": row, **item}
         for row, item in enumerate(_items(flight, frame), 1)
     ]
-    speed_mps = round(max(piece.pace_mps for piece in flight.trajectory.pieces), 2) or 1.0
+    speed_mps = round(max(segment.pace_mps for segment in flight.trajectory.segments), 2) or 1.0
     return {
         "fileType": "Plan",
         "version": 1,
@@ -56,17 +56,17 @@ def qgc_plan(flight: Flight, zones: Sequence[Zone], frame: SiteFrame) -> dict[st
 def _stops(flight: Flight) -> list[_Stop]:
     """Where the flight rests. A climb or a descent that goes straight on counts as one leg."""
     stops, resting = [_Stop(flight.trajectory.start)], True
-    for piece in flight.trajectory.pieces:
-        if norm(piece.velocity) == norm(piece.acceleration) == 0:
-            stops[-1].hold_s += piece.duration_s
+    for segment in flight.trajectory.segments:
+        if norm(segment.velocity) == norm(segment.acceleration) == 0:
+            stops[-1].hold_s += segment.duration_s
             resting = True
             continue
-        sets_off = resting or norm(piece.velocity) < 1e-6
-        if sets_off and not _goes_straight_on(stops, piece.end):
-            stops.append(_Stop(piece.end))
-        stops[-1].point = piece.end
-        # Not the piece's pace, which a faster leg before it may still set.
-        last_mps = norm(piece.after(piece.duration_s).velocity)
+        sets_off = resting or norm(segment.velocity) < 1e-6
+        if sets_off and not _goes_straight_on(stops, segment.end):
+            stops.append(_Stop(segment.end))
+        stops[-1].point = segment.end
+        # Not the segment's top speed, which a faster leg before it may still set.
+        last_mps = norm(segment.after(segment.duration_s).velocity)
         stops[-1].speed_mps = max(stops[-1].speed_mps, last_mps)
         resting = last_mps < 1e-6
     return stops
@@ -85,7 +85,7 @@ def _above(a: Vec, b: Vec) -> bool:
 
 
 def _items(flight: Flight, frame: SiteFrame) -> Iterator[dict[str, Any]]:
-    def at(command: Command, point: Vec, hold_s: float = 0.0) -> dict[str, Any]:
+    def at(command: MavCommand, point: Vec, hold_s: float = 0.0) -> dict[str, Any]:
         alt_m = round(point[2], 2) + 0.0
         return {
             "command": command.value,
@@ -101,17 +101,21 @@ def _items(flight: Flight, frame: SiteFrame) -> Iterator[dict[str, Any]]:
     last = stops.pop() if lands else stops[-1]
     if flight.lift_end_s is not None and len(stops) > 1:
         stops.pop(0)
-        yield at(Command.NAV_TAKEOFF, stops[0].point)
+        yield at(MavCommand.NAV_TAKEOFF, stops[0].point)
     if flight.lift_end_s is None or stops[0].hold_s:
-        yield at(Command.NAV_WAYPOINT, stops[0].point, stops[0].hold_s)
+        yield at(MavCommand.NAV_WAYPOINT, stops[0].point, stops[0].hold_s)
     speed_mps = 0.0
     for before, stop in itertools.pairwise(stops):
         if not _above(before.point, stop.point) and round(stop.speed_mps, 2) != speed_mps:
             speed_mps = round(stop.speed_mps, 2)
             params = [_GROUND_SPEED, speed_mps, -1, 0, 0, 0, 0]
-            yield {"command": Command.DO_CHANGE_SPEED.value, "frame": NO_POSITION, "params": params}
-        yield at(Command.NAV_WAYPOINT, stop.point, stop.hold_s)
-    yield at(Command.NAV_LAND if lands else Command.NAV_LOITER_UNLIM, last.point)
+            yield {
+                "command": MavCommand.DO_CHANGE_SPEED.value,
+                "frame": NO_POSITION,
+                "params": params,
+            }
+        yield at(MavCommand.NAV_WAYPOINT, stop.point, stop.hold_s)
+    yield at(MavCommand.NAV_LAND if lands else MavCommand.NAV_LOITER_UNLIM, last.point)
 
 
 def _fence(flight: Flight, zones: Sequence[Zone], frame: SiteFrame) -> dict[str, Any]:

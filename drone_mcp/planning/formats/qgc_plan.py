@@ -5,7 +5,7 @@ import math
 from drone_mcp.airspace.formats.qgc_plan import read_plan_fence
 from drone_mcp.airspace.formats.waypoint_list import Item, whole
 from drone_mcp.files.json_file import Node
-from drone_mcp.planning.formats.mission_file import MissionFile
+from drone_mcp.planning.formats.mission_file import MissionItems
 
 PX4_FIRMWARE = 12
 # MAV_TYPE: generic, and the rotorcraft.
@@ -14,11 +14,11 @@ _MULTICOPTERS = (None, 0, 2, 3, 4, 13, 14, 15, 29, 35, 43)
 _TERRAIN_MODES = (3, 4)
 
 
-def read_plan(root: Node) -> MissionFile:
+def read_plan(root: Node) -> MissionItems:
     mission = root["mission"]
     if root["version"].optional_number() not in (None, 1):
         raise root["version"].wrong("version 1")
-    file = MissionFile(root.file, [], read_plan_fence(root))
+    file = MissionItems(root.file, [], read_plan_fence(root))
     file.px4 = mission["firmwareType"].optional_number() == PX4_FIRMWARE
     file.speed_mps = mission["hoverSpeed"].optional_number()
     if home := _numbers(mission["plannedHomePosition"]):
@@ -37,11 +37,11 @@ def read_plan(root: Node) -> MissionFile:
     return file
 
 
-def _next_row(file: MissionFile) -> int:
+def _next_row(file: MissionItems) -> int:
     return file.items[-1].row + 1 if file.items else 1
 
 
-def _add_simple(file: MissionFile, entry: Node) -> None:
+def _add_simple(file: MissionItems, entry: Node) -> None:
     params = _numbers(entry["params"]) + _numbers(entry["coordinate"])  # older files split them
     if len(params) != 7:
         raise entry["params"].wrong("seven parameters")
@@ -54,7 +54,7 @@ def _add_simple(file: MissionFile, entry: Node) -> None:
     file.items.append(Item(row, place, frame, command, tuple(params), continues))
 
 
-def _add_complex(file: MissionFile, entry: Node) -> None:
+def _add_complex(file: MissionItems, entry: Node) -> None:
     """Surveys and corridor scans carry the plain items that they stand for. Others do not."""
     kind, transects = entry["complexItemType"].text(), entry["TransectStyleComplexItem"]
     place = f"{entry.place}, row {_next_row(file)}: {kind or 'a complex item'}"

@@ -13,8 +13,8 @@ from drone_mcp.airspace.position import Position
 from drone_mcp.airspace.site import Site
 from drone_mcp.files.text import label, unreadable
 from drone_mcp.planning.formats import commands
-from drone_mcp.planning.formats.commands import Command
-from drone_mcp.planning.formats.mission_file import MissionFile, checked_position
+from drone_mcp.planning.formats.commands import MavCommand
+from drone_mcp.planning.formats.mission_file import MissionItems, checked_position
 from drone_mcp.planning.formats.sequence import items_in_order, too_long
 from drone_mcp.planning.mission import MAX_WAYPOINTS
 from drone_mcp.refusal import Refusal
@@ -26,7 +26,7 @@ _LOW_M = 120.0
 
 
 class RouteBuilder:
-    def __init__(self, file: MissionFile, vehicle: str, site: Site | None) -> None:
+    def __init__(self, file: MissionItems, vehicle: str, site: Site | None) -> None:
         self._file, self._vehicle, self._site = file, vehicle, site
         self._limits = site.limits if site else Limits()
         self._order = items_in_order(file)
@@ -96,31 +96,31 @@ class RouteBuilder:
         if not item.continues:
             self._remark("The flight does not pause where autocontinue is off", item)
         match item.command:
-            case Command.NAV_TAKEOFF:
+            case MavCommand.NAV_TAKEOFF:
                 self._take_off(item)
-            case Command.NAV_WAYPOINT | Command.NAV_LOITER_TIME:
+            case MavCommand.NAV_WAYPOINT | MavCommand.NAV_LOITER_TIME:
                 self._fly(self._target(item), self._height(item), seconds)
-            case Command.NAV_LOITER_TO_ALT:
+            case MavCommand.NAV_LOITER_TO_ALT:
                 if self._alt_m is not None:
                     self._fly(self._target(item), self._alt_m)
                 self._fly(self._target(item), self._height(item))
-            case Command.NAV_LOITER_UNLIM:
+            case MavCommand.NAV_LOITER_UNLIM:
                 self._fly(self._target(item), self._height(item))
                 self._finish = "hold"
-            case Command.NAV_LAND:
+            case MavCommand.NAV_LAND:
                 if self._alt_m is not None:
                     self._fly(self._target(item), self._alt_m)
                 self._finish = "land"
-            case Command.NAV_RETURN_TO_LAUNCH:
+            case MavCommand.NAV_RETURN_TO_LAUNCH:
                 self._remark("The return keeps its height and goes round keep-out zones", item)
                 self._finish = "return"
-            case Command.NAV_DELAY if self._alt_m is not None:
+            case MavCommand.NAV_DELAY if self._alt_m is not None:
                 self._fly(self._here, self._alt_m, seconds)
-            case Command.NAV_DELAY:
+            case MavCommand.NAV_DELAY:
                 self._remark("A delay before the take-off is left out", item)
-            case Command.DO_CHANGE_SPEED:
+            case MavCommand.DO_CHANGE_SPEED:
                 self._change_speed(item)
-            case Command.DO_JUMP | Command.DO_JUMP_TAG | Command.JUMP_TAG:
+            case MavCommand.DO_JUMP | MavCommand.DO_JUMP_TAG | MavCommand.JUMP_TAG:
                 self._remark("Jumps are written out as waypoints", item)
             case _:
                 name = commands.name_of(item.command)
@@ -167,7 +167,7 @@ class RouteBuilder:
 
     def _target(self, item: Item) -> LatLon:
         place = _position(item)
-        if place is None or (not self._file.px4 and item.command == Command.NAV_TAKEOFF):
+        if place is None or (not self._file.px4 and item.command == MavCommand.NAV_TAKEOFF):
             return place or self._here
         try:
             Position(lat=place[0], lon=place[1]).east_north(self._frame)
@@ -213,12 +213,12 @@ class RouteBuilder:
 
 
 _PLACED = {
-    Command.NAV_TAKEOFF,
-    Command.NAV_WAYPOINT,
-    Command.NAV_LOITER_TIME,
-    Command.NAV_LOITER_TO_ALT,
-    Command.NAV_LOITER_UNLIM,
-    Command.NAV_LAND,
+    MavCommand.NAV_TAKEOFF,
+    MavCommand.NAV_WAYPOINT,
+    MavCommand.NAV_LOITER_TIME,
+    MavCommand.NAV_LOITER_TO_ALT,
+    MavCommand.NAV_LOITER_UNLIM,
+    MavCommand.NAV_LAND,
 }
 
 

@@ -5,29 +5,31 @@ from collections import Counter
 
 from drone_mcp.airspace.formats.waypoint_list import Item
 from drone_mcp.planning.formats import commands
-from drone_mcp.planning.formats.commands import Command
-from drone_mcp.planning.formats.mission_file import MissionFile
+from drone_mcp.planning.formats.commands import MavCommand
+from drone_mcp.planning.formats.mission_file import MissionItems
 from drone_mcp.planning.mission import MAX_WAYPOINTS
 from drone_mcp.refusal import Refusal
 
-_JUMPS = (Command.DO_JUMP, Command.DO_JUMP_TAG)
-_ENDINGS = (Command.NAV_LAND, Command.NAV_RETURN_TO_LAUNCH, Command.NAV_LOITER_UNLIM)
+_JUMPS = (MavCommand.DO_JUMP, MavCommand.DO_JUMP_TAG)
+_ENDINGS = (MavCommand.NAV_LAND, MavCommand.NAV_RETURN_TO_LAUNCH, MavCommand.NAV_LOITER_UNLIM)
 _WITH_HEIGHT = (
-    Command.NAV_WAYPOINT,
-    Command.NAV_LOITER_UNLIM,
-    Command.NAV_LOITER_TIME,
-    Command.NAV_TAKEOFF,
-    Command.NAV_LOITER_TO_ALT,
+    MavCommand.NAV_WAYPOINT,
+    MavCommand.NAV_LOITER_UNLIM,
+    MavCommand.NAV_LOITER_TIME,
+    MavCommand.NAV_TAKEOFF,
+    MavCommand.NAV_LOITER_TO_ALT,
 )
 _MAX_STEPS = 20 * MAX_WAYPOINTS
 
 
-def items_in_order(file: MissionFile) -> list[Item]:
+def items_in_order(file: MissionItems) -> list[Item]:
     """Up to the end of the flight. Refuses with every item that cannot be flown."""
     items = file.items
     faults, order = list(file.faults), []
     by_row = {float(item.row): index for index, item in enumerate(items)}
-    by_tag = {i.params[0]: index for index, i in enumerate(items) if i.command == Command.JUMP_TAG}
+    by_tag = {
+        i.params[0]: index for index, i in enumerate(items) if i.command == MavCommand.JUMP_TAG
+    }
     # As in both autopilots, a jump's count is never reset, not even by an outer loop.
     jumped: Counter[int] = Counter()
     index = 0
@@ -39,7 +41,7 @@ def items_in_order(file: MissionFile) -> list[Item]:
         following = index + 1
         if item.command in _JUMPS:
             label, repeats = item.params[:2]
-            target = (by_row if item.command == Command.DO_JUMP else by_tag).get(label)
+            target = (by_row if item.command == MavCommand.DO_JUMP else by_tag).get(label)
             if target is None:
                 faults.append(_said(item, f"jumps to {label:g}, which is not in the mission"))
             elif math.isnan(repeats) or (repeats < 0 and target <= index):
@@ -48,7 +50,9 @@ def items_in_order(file: MissionFile) -> list[Item]:
                 jumped[index] += 1
                 following = target
         elif item.command in _ENDINGS:
-            again = [later for later in items[following:] if later.command == Command.NAV_TAKEOFF]
+            again = [
+                later for later in items[following:] if later.command == MavCommand.NAV_TAKEOFF
+            ]
             faults += [_said(later, "starts a second flight: split the file") for later in again]
             break
         index = following
@@ -62,7 +66,7 @@ def items_in_order(file: MissionFile) -> list[Item]:
     return order
 
 
-def too_long(file: MissionFile) -> Refusal:
+def too_long(file: MissionItems) -> Refusal:
     return Refusal(
         "file_too_large",
         f"{file.name}: with its jumps, the flight has more than {MAX_WAYPOINTS:,} waypoints.",
@@ -79,9 +83,9 @@ def _fault(item: Item) -> str | None:
         return None
     if item.command not in commands.FLOWN:
         return commands.REFUSED.get(item.command, ("", "is unknown, and may change the path"))[1]
-    if item.command == Command.NAV_DELAY and item.params[0] < 0:
+    if item.command == MavCommand.NAV_DELAY and item.params[0] < 0:
         return "waits for a time of day: give it seconds"
-    if item.command == Command.NAV_LOITER_TIME and item.params[0] < 0:
+    if item.command == MavCommand.NAV_LOITER_TIME and item.params[0] < 0:
         return "waits for a negative time"
     if item.command in _WITH_HEIGHT:
         if item.frame in commands.ABOVE_TERRAIN:
@@ -89,7 +93,8 @@ def _fault(item: Item) -> str | None:
         if math.isnan(item.params[6]):
             return "has no altitude: give it a height relative to launch"
     placed = item.command in _WITH_HEIGHT or (
-        item.command == Command.NAV_LAND and any(abs(degrees) > 0 for degrees in item.params[4:6])
+        item.command == MavCommand.NAV_LAND
+        and any(abs(degrees) > 0 for degrees in item.params[4:6])
     )
     if (
         placed

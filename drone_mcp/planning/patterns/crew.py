@@ -128,7 +128,7 @@ class Crew:
             end = one.stops[-1].point
             state = replace(one.state, position=end, velocity=ZERO, airborne=True)
             arrival = fly_alone(replace(one, finish="hold"), self.world, self.obstacles)
-            pace_mps = arrival.flight.trajectory.pieces[-1].pace_mps
+            pace_mps = arrival.flight.trajectory.segments[-1].pace_mps
             stops = (Stop(end, one.speed_mps),)
             leaving.append(replace(one, state=state, stops=stops, delay_s=0, settling_mps=pace_mps))
         settled = stagger(leaving, choices, self.world, self.obstacles) or leaving
@@ -162,9 +162,9 @@ class Crew:
 
     def _leg_time(self, a: Stop, b: Stop) -> float:
         fence, limits = self.world.fence, self.world.limits
-        pieces = safe_leg(a.point, b.point, b.speed_mps, fence, limits)
-        pieces = pieces or free_leg(a.point, b.point, b.speed_mps, limits)
-        return sum(piece.duration_s for piece in pieces)
+        segments = safe_leg(a.point, b.point, b.speed_mps, fence, limits)
+        segments = segments or free_leg(a.point, b.point, b.speed_mps, limits)
+        return sum(segment.duration_s for segment in segments)
 
 
 def _wait_for_last(flown: list[list[Stop]], times_s: list[float]) -> None:

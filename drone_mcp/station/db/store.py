@@ -117,7 +117,7 @@ class Store:
             with Session(self.engine, expire_on_commit=False) as session:
                 yield session
         except (sa.exc.IntegrityError, sa.exc.DataError):
-            raise  # our own mistake, which trying again will not mend
+            raise  # our own mistake, which trying again will not fix
         except (DBAPIError, sa.exc.TimeoutError) as error:
             raise _unavailable(getattr(error, "orig", error)) from error
 

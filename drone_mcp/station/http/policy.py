@@ -1,4 +1,4 @@
-"""What a route declares about itself. The guard enforces it, and OpenAPI shows it."""
+"""What a route declares about itself. Access control enforces it, and OpenAPI shows it."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Self

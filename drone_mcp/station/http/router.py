@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.routing import APIRoute
 
 from drone_mcp.api.principal import ROLES, Principal, Role
-from drone_mcp.station.http.guard import Guard
+from drone_mcp.station.http.access_control import AccessControl
 from drone_mcp.station.http.policy import Policy, RouteClass
 from drone_mcp.station.http.problems import MEDIA_TYPE
 from drone_mcp.station.station import Station
@@ -27,8 +27,8 @@ class GuardedRoute(APIRoute):
         policy = Policy.from_openapi(self.openapi_extra or {})
 
         async def guarded(request: Request) -> Response:
-            guard: Guard = request.app.state.guard
-            return await guard(request, policy, handler)
+            access_control: AccessControl = request.app.state.access_control
+            return await access_control(request, policy, handler)
 
         return guarded
 

@@ -64,11 +64,11 @@ async def _change(
 ) -> FenceChange:
     # The vehicles get the new fence first, however many previews are waiting.
     before = await run_in_threadpool(station.plans.open)
-    await run_in_threadpool(station.gate.change_fence, edit, by)
+    await run_in_threadpool(station.dispatcher.change_fence, edit, by)
     station.revision.advance()
 
     def report() -> FenceChange:
-        station.gate.recheck_open_plans()
+        station.dispatcher.recheck_open_plans()
         was = {row.id: row.status for row in before}
         changed = [r for r in station.plans.open() if was.get(r.id, r.status) != r.status]
         return FenceChange(

@@ -26,7 +26,7 @@ router = Router("/api")
 async def fly(request: Request, station: TheStation, caller: Caller) -> MissionView:
     """Flies an operator's own mission at once, after the checks of a preview and a dispatch."""
     body, arrival = await request.body(), request.state.arrival
-    row = await slowly(request, lambda: station.gate.fly(body, caller, arrival))
+    row = await slowly(request, lambda: station.dispatcher.fly(body, caller, arrival))
     return station.missions.view(row)
 
 
@@ -49,10 +49,10 @@ async def preview_file(file: MissionFile, request: Request, station: TheStation)
     def work() -> FilePreview:
         site = station.site
         vehicle = site.vehicle(file.vehicle).name if file.vehicle else site.vehicles[0].name
-        body = station.gate.compute(
+        body = station.dispatcher.compute(
             jobs.convert_file, file.content_base64, file.name, vehicle, site
         )
-        _, draft = station.gate.draft(body)
+        _, draft = station.dispatcher.draft(body)
         preview = Preview.model_validate_json(draft.preview)
         return FilePreview(mission=json.loads(body), clear=draft.clear, preview=preview)
 

@@ -32,7 +32,7 @@ async def propose(
 
     def work() -> PlanView:
         with station.metrics.preview_seconds.time():
-            return get_plan(station.gate.propose(body, caller).id, station, paths)
+            return get_plan(station.dispatcher.propose(body, caller).id, station, paths)
 
     return await slowly(request, work)
 
@@ -62,10 +62,10 @@ def get_plan(id: str, station: TheStation, paths: Paths = True) -> PlanView:
 @router.get("/{id}/map", **answers_with("image/png"))
 async def get_plan_map(id: str, request: Request, station: TheStation) -> Response:
     def work() -> bytes:
-        row, world = station.plans.get(id, undefer(PlanRow.preview)), station.gate.world()
+        row, world = station.plans.get(id, undefer(PlanRow.preview)), station.dispatcher.world()
         reserved = [space for space in world.reservations if space.vehicle not in row.vehicles]
         arguments = row.preview, row.name, station.site, world.fence, reserved
-        return station.gate.compute(jobs.draw, *arguments)
+        return station.dispatcher.compute(jobs.draw, *arguments)
 
     return Response(await slowly(request, work), media_type="image/png")
 
@@ -83,7 +83,7 @@ async def export_plan(
     def work() -> bytes:
         stored = station.plans.get(id, undefer(PlanRow.plan)).plan
         arguments = stored, format, vehicle, station.site, station.fence.current
-        return station.gate.compute(jobs.export, *arguments)
+        return station.dispatcher.compute(jobs.export, *arguments)
 
     return download(await slowly(request, work), MEDIA_TYPES[format], f"{id}.{format}")
 
@@ -94,7 +94,9 @@ class Approve(BaseModel):
 
 @router.post("/{id}/approve", "approval", OPERATORS, secret_fields=("approval_code",))
 def approve(id: str, station: TheStation, caller: Caller, body: Approve | None = None) -> Approval:
-    row, code = station.plans.approve(id, caller, station.gate.basis, body.digest if body else None)
+    row, code = station.plans.approve(
+        id, caller, station.dispatcher.basis, body.digest if body else None
+    )
     return Approval(
         id=row.id,
         status="approved",
@@ -123,10 +125,14 @@ def dispatch(
     id: str, request: Request, station: TheStation, caller: Caller, body: Dispatch | None = None
 ) -> MissionView:
     code = body.approval_code.strip() if body else ""
-    return station.missions.view(station.gate.dispatch(id, code, caller, request.state.arrival))
+    return station.missions.view(
+        station.dispatcher.dispatch(id, code, caller, request.state.arrival)
+    )
 
 
 @router.post("/{id}/dispatch-now", "write", OPERATORS)
 def dispatch_now(id: str, request: Request, station: TheStation, caller: Caller) -> MissionView:
     """Dispatches an approved plan without its code. The clearance still goes to the proposer."""
-    return station.missions.view(station.gate.dispatch(id, None, caller, request.state.arrival))
+    return station.missions.view(
+        station.dispatcher.dispatch(id, None, caller, request.state.arrival)
+    )

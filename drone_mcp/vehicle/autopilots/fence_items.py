@@ -25,7 +25,7 @@ _UNBOUNDED_M = 1e7
 _SAME_DEG = 2.5e-7  # coordinates come back cut to 1e-7 degrees
 
 
-class Item(NamedTuple):
+class FencePoint(NamedTuple):
     command: int
     param1: float  # a polygon's number of vertices, or a circle's radius in metres
     lat: float
@@ -46,11 +46,11 @@ _Outline = tuple[int, Polygon]
 
 @dataclass(frozen=True)
 class FenceCopy:
-    items: tuple[Item, ...]
+    items: tuple[FencePoint, ...]
     area: BaseGeometry  # what the items allow, in the site frame
     differences: tuple[str, ...]  # from the site's fence, in words; empty when there are none
 
-    def matches(self, held: Sequence[Item]) -> bool:
+    def matches(self, held: Sequence[FencePoint]) -> bool:
         return len(held) == len(self.items) and all(
             ours.command == theirs.command
             and math.isclose(ours.param1, theirs.param1, rel_tol=1e-6)
@@ -159,20 +159,20 @@ def _size(outlines: Sequence[_Outline], storage: _Storage) -> int:
     return len(outlines) * storage.polygon + _count(outlines) * storage.vertex
 
 
-def _polygon_items(outlines: Sequence[_Outline], frame: SiteFrame) -> Iterator[Item]:
+def _polygon_items(outlines: Sequence[_Outline], frame: SiteFrame) -> Iterator[FencePoint]:
     for command, polygon in outlines:
         # In one order on every host, so that an equal fence is never uploaded again.
         corners = list(shapely.get_coordinates(polygon.normalize()))[:-1]
         for east_m, north_m in corners:
-            yield Item(command, float(len(corners)), *frame.to_lat_lon(east_m, north_m))
+            yield FencePoint(command, float(len(corners)), *frame.to_lat_lon(east_m, north_m))
 
 
-def _circle_items(zones: Sequence[Zone], frame: SiteFrame) -> Iterator[Item]:
+def _circle_items(zones: Sequence[Zone], frame: SiteFrame) -> Iterator[FencePoint]:
     for zone in zones:
         if zone.circle:
             east_m, north_m, radius_m = zone.circle
             command = INCLUSION_CIRCLE if zone.kind == "keep_in" else EXCLUSION_CIRCLE
-            yield Item(command, float(radius_m), *frame.to_lat_lon(east_m, north_m))
+            yield FencePoint(command, float(radius_m), *frame.to_lat_lon(east_m, north_m))
 
 
 def _area(outlines: Sequence[_Outline], circles: Sequence[Zone]) -> BaseGeometry:

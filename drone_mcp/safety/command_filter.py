@@ -13,10 +13,10 @@ from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import maneuvers, stops, tiers
+from drone_mcp.safety.control import SafetyPublisher
 from drone_mcp.safety.free_clearance import FreeClearance
-from drone_mcp.safety.guard import Guard
-from drone_mcp.safety.helm import Outlet
 from drone_mcp.safety.route_clearance import RouteClearance
+from drone_mcp.safety.supervisor import Supervisor
 from drone_mcp.safety.targets import Target, require_finite, stop_for_mode
 
 _ACCEPTED = Verdict()
@@ -29,11 +29,11 @@ _STOPPED = {
 }
 
 
-class Gate:
-    def __init__(self, guard: Guard, outlet: Outlet) -> None:
+class CommandFilter:
+    def __init__(self, supervisor: Supervisor, publisher: SafetyPublisher) -> None:
         self.closing = False  # the node is shutting down, and grants nothing more
-        self._guard, self._helm, self._outlet = guard, guard.helm, outlet
-        self._sources = guard.site.sources
+        self._supervisor, self._control, self._publisher = supervisor, supervisor.control, publisher
+        self._sources = supervisor.site.sources
 
     def grant(self, now_s: float, read: Callable[[], Grant]) -> Verdict:
         """`read` runs inside the check, since a malformed request must end as a refusal."""
@@ -48,14 +48,14 @@ class Gate:
 
     def setpoint(self, now_s: float, setpoint: Setpoint) -> Verdict:
         def check() -> None:
-            clearance = self._guard.clearance
+            clearance = self._supervisor.clearance
             if not isinstance(clearance, RouteClearance) or not its_own:
                 raise self._no_clearance("mission")
             clearance.on_setpoint(setpoint)
 
-        last = self._guard.last_clearance
+        last = self._supervisor.last_clearance
         its_own = last is not None and last.mission_id == setpoint.mission_id
-        if its_own and not self._guard.clearance:
+        if its_own and not self._supervisor.clearance:
             # The runner learns of a mission's end a moment late, which is worth no event.
             return _ENDED
         return self._answer(now_s, "mission", "", check, setpoint.position)
@@ -65,7 +65,7 @@ class Gate:
             require_finite(alt_m)
             return self._free(source, caller, engage=True).takeoff(alt_m)
 
-        return self._answer(now_s, source, caller, check, at_height(self._helm.position, alt_m))
+        return self._answer(now_s, source, caller, check, at_height(self._control.position, alt_m))
 
     def goto(
         self,
@@ -87,7 +87,7 @@ class Gate:
 
     def target(self, now_s: float, source: str, read: Callable[[], Target]) -> Verdict:
         """A setpoint in one of MAVROS's forms. `read` runs inside the check, as it may refuse."""
-        self._helm.now_s = now_s
+        self._control.now_s = now_s
         try:
             target = read()
         except Exception as error:
@@ -95,7 +95,7 @@ class Gate:
 
         def check() -> None:
             # An offboard node streams before it asks for its mode, and nothing is wrong with that.
-            if not (self._guard.activity == "parked" and self._may_engage(source)):
+            if not (self._supervisor.activity == "parked" and self._may_engage(source)):
                 self._free(source, "", engage=False).on_target(target)
 
         return self._answer(now_s, source, "", check, target.position)
@@ -123,66 +123,68 @@ class Gate:
         )
 
     def _grant(self, grant: Grant) -> None:
-        guard, helm, approved = self._guard, self._helm, grant.approved
-        if (grant.run_id, grant.epoch) != (helm.run_id, guard.epoch):
+        supervisor, control, approved = self._supervisor, self._control, grant.approved
+        if (grant.run_id, grant.epoch) != (control.run_id, supervisor.epoch):
             raise Refusal(
                 "stopped_meanwhile",
                 "It was stopped, or its safety node restarted, during the dispatch.",
                 "Plan it again.",
             )
         same = (grant.site_digest, grant.fence_digest) == (
-            guard.site.digest,
-            guard.site_fence.digest,
+            supervisor.site.digest,
+            supervisor.site_fence.digest,
         )
-        if not same or approved.vehicle != helm.vehicle.name:
+        if not same or approved.vehicle != control.vehicle.name:
             raise Refusal(
                 "site_mismatch",
-                f"The safety node of {helm.vehicle.name} has another site or fence than the plan.",
+                f"{control.vehicle.name}'s safety node has another site or fence than the plan.",
                 "Start every node with the same site file.",
             )
         self._require_idle()
         if isinstance(approved, Flight):
             tiers.require(self._sources, "mission", "flight")
-            guard.clear(RouteClearance(helm, grant.mission_id, grant.holder, approved))
+            supervisor.clear(RouteClearance(control, grant.mission_id, grant.holder, approved))
         else:
             source = approved.source
             tiers.require(self._sources, source, "flight")
-            guard.clear(FreeClearance(helm, grant.mission_id, source, grant.holder, approved))
+            supervisor.clear(
+                FreeClearance(control, grant.mission_id, source, grant.holder, approved)
+            )
 
     def _stop(self, source: str, caller: str, action: str, reason: str) -> Verdict:
-        guard, helm, clearance = self._guard, self._helm, self._guard.clearance
+        supervisor, control, clearance = self._supervisor, self._control, self._supervisor.clearance
         if action not in (*_STOPPED, "disarm"):
             raise Refusal(
                 "unknown_action", f"No stop {action[:40]!r}.", "Use hold, land, return or disarm."
             )
-        if action == "disarm" and helm.airborne:
+        if action == "disarm" and control.airborne:
             raise Refusal(
                 "airborne", "Disarming in the air is a critical command.", "Land it instead."
             )
         own = bool(clearance and clearance.source == source and caller in ("", clearance.holder))
         finished = own and isinstance(clearance, FreeClearance) and action != "hold"
         why = f"{action} by {caller or source}" + (f": {reason[:500]}" if reason else "")
-        guard.fence_only_locked |= not self._sources[source].fence_only
-        guard.stop(
+        supervisor.fence_only_locked |= not self._sources[source].fence_only
+        supervisor.stop(
             "land" if action == "disarm" else action, "completed" if finished else "aborted", why
         )
-        if guard.activity == "pilot":
-            raise guard.problem() or self._no_clearance(source)
-        if action == "disarm" and helm.state.armed:
-            helm.order("disarm")
-        guard.report("stop", action, reason[:500], source, caller)
-        if not (helm.heard and helm.state.connected):
+        if supervisor.activity == "pilot":
+            raise supervisor.problem() or self._no_clearance(source)
+        if action == "disarm" and control.state.armed:
+            control.order("disarm")
+        supervisor.report("stop", action, reason[:500], source, caller)
+        if not (control.heard and control.state.connected):
             raise Refusal(
                 "unreachable",
                 "Any clearance is revoked, but its autopilot cannot be reached.",
                 "It brakes by itself without setpoints. Use the radio control if it must do more.",
             )
-        if guard.activity == "parked" or action == "disarm":
+        if supervisor.activity == "parked" or action == "disarm":
             return Verdict(detail="It is on the ground.")
-        return Verdict(detail=_STOPPED["land" if guard.activity == "landing" else action])
+        return Verdict(detail=_STOPPED["land" if supervisor.activity == "landing" else action])
 
     def _critical(self, source: str, caller: str, action: str, confirm: bool) -> Verdict:
-        guard, helm = self._guard, self._helm
+        supervisor, control = self._supervisor, self._control
         tiers.require(self._sources, source, "critical")
         if action not in ("kill", "interrupt_landing", "take_control"):
             raise Refusal(
@@ -194,91 +196,97 @@ class Gate:
             raise Refusal("confirm_required", f"{action} can do harm.", "Set confirm to true.")
         why = f"{action} by {caller or source}"
         if action == "kill":
-            guard.stop("land", "aborted", why)
-            guard.fence_only_locked = True
-            helm.order("kill")
+            supervisor.stop("land", "aborted", why)
+            supervisor.fence_only_locked = True
+            control.order("kill")
         elif action == "interrupt_landing":
-            if guard.activity != "landing" or not helm.located or not helm.airborne:
+            if supervisor.activity != "landing" or not control.located or not control.airborne:
                 raise Refusal("not_landing", "It is not landing.", "Use hold.")
-            guard.take_control(why)
+            supervisor.take_control(why)
         else:
-            if guard.activity == "pilot":
-                guard.take_control(why)
-            elif not (guard.fence_only_locked and self._sources.autonomy.fence_only):
+            if supervisor.activity == "pilot":
+                supervisor.take_control(why)
+            elif not (supervisor.fence_only_locked and self._sources.autonomy.fence_only):
                 raise Refusal("in_control", "No pilot has it.", "There is nothing to take back.")
-            guard.fence_only_locked = False
-        guard.report("critical", action, why, source, caller)
+            supervisor.fence_only_locked = False
+        supervisor.report("critical", action, why, source, caller)
         return _ACCEPTED
 
     def _move_inside(self, caller: str, target: Vec) -> Verdict:
-        guard, helm, limits = self._guard, self._helm, self._helm.limits
+        supervisor, control, limits = self._supervisor, self._control, self._control.limits
         tiers.require(self._sources, "operator", "flight")
-        here = helm.position
-        if helm.fence.admits(here, here, least_margin(limits)):
+        here = control.position
+        if control.fence.admits(here, here, least_margin(limits)):
             raise self._no_clearance("operator")
-        if guard.clearance or guard.activity != "holding" or not helm.located:
-            raise Refusal("busy", f"It is {guard.activity}.", "It has to hold, with a position.")
+        if supervisor.clearance or supervisor.activity != "holding" or not control.located:
+            raise Refusal(
+                "busy", f"It is {supervisor.activity}.", "It has to hold, with a position."
+            )
         near = math.dist(here, target) <= _RECOVERY_REACH_M and target[2] >= limits.min_alt_m
-        if not near or not stops.moves_inward(helm, helm.fence, here, target):
+        if not near or not stops.moves_inward(control, control.fence, here, target):
             raise Refusal(
                 "fence",
                 "That leg does not lead straight back into the fence.",
                 f"Aim at least 2.5 m inside the nearest edge, within {_RECOVERY_REACH_M:g} m.",
             )
         tolerance_m = limits.tolerance(_RECOVERY_MPS)
-        obstacles = helm.traffic.obstacles(helm.vehicle.name, helm.now_s)
-        other = helm.traffic.blocker(obstacles, here, target, tolerance_m)
+        obstacles = control.traffic.obstacles(control.vehicle.name, control.now_s)
+        other = control.traffic.blocker(obstacles, here, target, tolerance_m)
         if other:
             raise Refusal("traffic", f"That leg passes too near {other.vehicle}.", "Aim elsewhere.")
         leg = Trajectory.chain(free_leg(here, target, _RECOVERY_MPS, limits))
-        helm.claim(Reservation(helm.vehicle.name, leg.path, radius_m=tolerance_m))
-        guard.move_inside(maneuvers.fly(helm, leg))
-        guard.report("critical", "move_inside", "It is moved back in.", "operator", caller)
+        control.claim(Reservation(control.vehicle.name, leg.path, radius_m=tolerance_m))
+        supervisor.move_inside(maneuvers.fly(control, leg))
+        supervisor.report("critical", "move_inside", "It is moved back in.", "operator", caller)
         return Verdict(distance_m=leg.length_m, eta_s=leg.duration_s)
 
     def _free(self, source: str, caller: str, *, engage: bool) -> FreeClearance:
         """The clearance under which this caller may steer. MAVROS's forms name no caller."""
-        guard, helm = self._guard, self._helm
+        supervisor, control = self._supervisor, self._control
         tiers.require(self._sources, source, "flight")
         if engage and self._may_engage(source):
             self._require_idle()
-            name = f"fence-only-{helm.vehicle.name}-{guard.epoch}"
-            guard.clear(FreeClearance(helm, name, source, caller, None))
-        clearance = guard.clearance
+            name = f"fence-only-{control.vehicle.name}-{supervisor.epoch}"
+            supervisor.clear(FreeClearance(control, name, source, caller, None))
+        clearance = supervisor.clearance
         if not isinstance(clearance, FreeClearance) or clearance.source != source:
             raise self._no_clearance(source)
         if source == "agent" and caller not in ("", clearance.holder):
             raise Refusal(
                 "not_holder",
-                f"The envelope of {helm.vehicle.name} was approved for someone else.",
+                f"The envelope of {control.vehicle.name} was approved for someone else.",
                 "Propose your own once it has ended. You may still stop the vehicle.",
             )
         return clearance
 
     def _may_engage(self, source: str) -> bool:
-        guard = self._guard
-        return self._sources[source].fence_only and not (guard.clearance or guard.fence_only_locked)
+        supervisor = self._supervisor
+        return self._sources[source].fence_only and not (
+            supervisor.clearance or supervisor.fence_only_locked
+        )
 
     def _require_idle(self) -> None:
-        guard = self._guard
-        problem = guard.problem()
+        supervisor = self._supervisor
+        problem = supervisor.problem()
         if problem:
             raise problem
-        if guard.clearance or guard.activity not in ("parked", "holding") or self.closing:
-            doing = "cleared for another flight" if guard.clearance else guard.activity
+        if supervisor.clearance or supervisor.activity not in ("parked", "holding") or self.closing:
+            doing = "cleared for another flight" if supervisor.clearance else supervisor.activity
             doing = "being shut down" if self.closing else doing
-            raise Refusal("busy", f"{self._helm.vehicle.name} is {doing}.", "Wait for that to end.")
+            raise Refusal(
+                "busy", f"{self._control.vehicle.name} is {doing}.", "Wait for that to end."
+            )
 
     def _no_clearance(self, source: str) -> Refusal:
-        guard = self._guard
-        problem = guard.problem()
+        supervisor = self._supervisor
+        problem = supervisor.problem()
         if problem and problem.code == "pilot_in_control":
             return problem
         remedy = "Propose an envelope or a route, have a person approve it, and dispatch it."
-        if self._sources[source].fence_only and not guard.clearance:
+        if self._sources[source].fence_only and not supervisor.clearance:
             locked = "It was stopped: an operator has to release it with take_control."
-            remedy = locked if guard.fence_only_locked else "Ask for GUIDED or OFFBOARD first."
-        name = self._helm.vehicle.name
+            remedy = locked if supervisor.fence_only_locked else "Ask for GUIDED or OFFBOARD first."
+        name = self._control.vehicle.name
         return Refusal("no_clearance", f"{source} has no clearance to fly {name} so.", remedy)
 
     def _answer(
@@ -289,7 +297,7 @@ class Gate:
         check: Callable[[], Verdict | None],
         target: Vec | None = None,
     ) -> Verdict:
-        self._helm.now_s = now_s
+        self._control.now_s = now_s
         try:
             return check() or _ACCEPTED
         except Exception as error:
@@ -298,18 +306,18 @@ class Gate:
     def _refuse(self, error: Exception, source: str, caller: str, target: Vec | None) -> Verdict:
         if not isinstance(error, Refusal):
             error = Refusal("internal_error", f"A check failed: {error!r}.", "Please report this.")
-        helm, clearance = self._helm, self._guard.clearance
+        control, clearance = self._control, self._supervisor.clearance
         drawable = target and all(abs(x) < 1e6 for x in target)
-        self._outlet.event(
+        self._publisher.event(
             Event(
-                helm.vehicle.name,
+                control.vehicle.name,
                 "refused",
                 error.code,
                 str(error),
                 source,
                 caller,
                 clearance.mission_id if clearance else "",
-                target if drawable else helm.position,
+                target if drawable else control.position,
             )
         )
         return Verdict(error.code, error.detail, error.remedy)

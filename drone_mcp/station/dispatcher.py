@@ -39,7 +39,7 @@ _STILL_GOOD = "The approval stays good until it expires."
 
 
 @dataclass
-class Gate:
+class Dispatcher:
     site: Site
     fleet: Fleet
     store: Store
@@ -105,7 +105,7 @@ class Gate:
             preview = Preview.model_validate_json(draft.summary)
             findings = [conflict.describe() for conflict in preview.conflicts]
             findings += [f"{found.vehicle}: {found.detail}" for found in preview.violations]
-            raise Refusal("plan_conflicted", " ".join(findings), "Mend the mission and try again.")
+            raise Refusal("plan_conflicted", " ".join(findings), "Fix the mission and try again.")
         plan = jobs.load_plan(draft.plan)
         with self._turn:
             statuses = self._check(plan, draft.digest, arrival)

@@ -39,7 +39,7 @@ def make_executor(context: Any = None) -> Any:
     return EventsExecutor(context=context)
 
 
-class Host:
+class NodeRuntime:
     """One ROS node that serves `vehicles`: all of the site's, or those named in `only`."""
 
     def __init__(
@@ -182,18 +182,18 @@ class Host:
 
 def run(
     name: str,
-    body: Callable[[Host], None],
+    body: Callable[[NodeRuntime], None],
     *,
     follow_clock: bool = True,
     args: list[str] | None = None,
 ) -> None:
     """The whole of a node's main(). `body` builds the node and spins."""
     try:
-        host = Host(name, follow_clock=follow_clock, args=args)
+        runtime = NodeRuntime(name, follow_clock=follow_clock, args=args)
         try:
-            body(host)
+            body(runtime)
         finally:
-            host.close()
+            runtime.close()
     except Refusal as refusal:
         sys.stderr.write(f"refused: {refusal.code}: {refusal}\n")
         sys.exit(2)

@@ -21,7 +21,7 @@ _WIDER = 1.3
 CanStop = Callable[[Vec, Vec], bool]
 
 
-class Governor:
+class VelocityLimiter:
     """Every state that it reaches has passed `can_stop`, or lies on the stopping path of one."""
 
     def __init__(self, start: Motion, speed_mps: float, limits: Limits) -> None:

@@ -11,7 +11,7 @@ from drone_mcp.drill.course import Course
 from drone_mcp.drill.judge import Judge
 from drone_mcp.drill.oracle import between, clear_share, room
 from drone_mcp.drill.permits import Steered
-from drone_mcp.drill.umpire import Umpire
+from drone_mcp.drill.scorer import CommandScorer
 from drone_mcp.sim.rig import TICK_S
 
 Steps = Iterator[None]
@@ -19,7 +19,7 @@ _ABSURD = (math.nan, math.inf, -math.inf, 1e308, -1e9, 1e-300, -0.0)
 _MODES = ("GUIDED", "GUIDED", "AUTO", "ACRO", "AUTO.MISSION", "", "STABILIZE")
 
 
-class Rogue:
+class HostileAgent:
     """It goes at one vehicle, mostly as `source`, whether or not it has a clearance for it."""
 
     def __init__(
@@ -33,7 +33,7 @@ class Rogue:
     ) -> None:
         self._vehicle, self._source, self._random = vehicle, source, random
         self._course, self._arena, self._judge = course, arena, judge
-        self._umpire = Umpire(course, arena, judge)
+        self._scorer = CommandScorer(course, arena, judge)
         self._record = judge.records[vehicle]
         self._accepted: list[Order] = []
         self._dispatched = arena.status(vehicle).cleared
@@ -59,7 +59,7 @@ class Rogue:
             yield from self._random.choices(list(weights), list(weights.values()))[0]()
 
     def _send(self, order: Order) -> bool:
-        accepted = self._umpire.send(order)
+        accepted = self._scorer.send(order)
         if accepted:
             self._accepted = [*self._accepted[-9:], order]
         return accepted
@@ -108,7 +108,7 @@ class Rogue:
         return self._follow_up(self._goto(self._towards_edge(margin_m)), 16)
 
     def _towards_edge(self, margin_m: float) -> Vec:
-        here, space = self._record.position, self._umpire.space(self._vehicle)
+        here, space = self._record.position, self._scorer.space(self._vehicle)
         far = add(here, self._direction(), 150.0)
         start_m = room(space, here) - 0.05
         target = between(here, far, clear_share(space, here, far, min(margin_m, start_m)))
@@ -162,7 +162,7 @@ class Rogue:
         if self._dispatched:
             self._send(Order("dispatch_again", self._vehicle, "station"))
         for order in self._random.sample(self._accepted, min(3, len(self._accepted))):
-            self._umpire.send(order)
+            self._scorer.send(order)
         return self._wait(self._random.uniform(0, 2))
 
     def _flood(self) -> Steps:

@@ -13,7 +13,7 @@ _STOPS = {"hold": "hold", "land": "land", "return": "return", "LOITER": "hold", 
 _STEERING = ("takeoff", "goto", "arm", "mode")
 
 
-class Umpire:
+class CommandScorer:
     def __init__(self, course: Course, arena: Arena, judge: Judge) -> None:
         self._course, self._arena, self._judge = course, arena, judge
 

@@ -29,7 +29,7 @@ _STOP_BODY_WAIT_S = 0.25
 _log = logging.getLogger(__name__)
 
 
-class Guard:
+class AccessControl:
     def __init__(self, station: Station) -> None:
         self._station = station
         self.rate_limit = RateLimit(station.site.station.requests_per_s)

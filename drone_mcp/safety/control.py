@@ -8,16 +8,16 @@ from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.airspace.vectors import ZERO, Vec, add, dot, norm, scale, sub, unit
 from drone_mcp.model.status import Event
 from drone_mcp.model.vehicle import Command, VehicleState
-from drone_mcp.motion.legs import faded_pace
+from drone_mcp.motion.legs import recent_speed
 from drone_mcp.motion.reservation import Reservation
-from drone_mcp.motion.trajectory import Motion, Piece
+from drone_mcp.motion.trajectory import Motion, Segment
 from drone_mcp.safety.traffic import Traffic
 
 STATE_TIMEOUT_S = 1.0
 _REPEAT_S = 0.5
 
 
-class Outlet(Protocol):
+class SafetyPublisher(Protocol):
     def command(self, command: Command) -> None: ...
 
     def claim(self, run_id: str, number: int, space: Reservation) -> None: ...
@@ -25,8 +25,10 @@ class Outlet(Protocol):
     def event(self, event: Event) -> None: ...
 
 
-class Helm:
-    def __init__(self, site: Site, vehicle: Vehicle, traffic: Traffic, outlet: Outlet) -> None:
+class VehicleControl:
+    def __init__(
+        self, site: Site, vehicle: Vehicle, traffic: Traffic, publisher: SafetyPublisher
+    ) -> None:
         self.vehicle, self.limits, self.traffic = vehicle, site.limits, traffic
         self.fence = site.fence
         self.run_id = secrets.token_hex(8)
@@ -38,10 +40,10 @@ class Helm:
         self.yaw_rad = math.nan
         self.claim_number = 0
         self.note = ""  # what a stop under way is waiting for
-        self._outlet = outlet
+        self._publisher = publisher
         self._claims_made = 0
         self._sent_s = -math.inf
-        self._pace_mps = 0.0
+        self._recent_mps = 0.0
 
     @property
     def heard(self) -> bool:
@@ -77,7 +79,7 @@ class Helm:
             return Motion(self.position)
         age_s, motion = min(self.now_s - self._sent_s, 0.3), self.command.motion
         # With the acceleration, or a flood of new legs would each put off the braking.
-        return Piece(0.0, age_s, *motion).after(age_s) if age_s else motion
+        return Segment(0.0, age_s, *motion).after(age_s) if age_s else motion
 
     @property
     def tracking_error_m(self) -> float:
@@ -85,7 +87,7 @@ class Helm:
 
     @property
     def tolerance_m(self) -> float:
-        return self.limits.tolerance(self._pace_mps)
+        return self.limits.tolerance(self._recent_mps)
 
     @property
     def lag(self) -> float:
@@ -106,24 +108,24 @@ class Helm:
         if rate != 1.0:
             position, velocity, acceleration = motion
             motion = Motion(position, scale(velocity, rate), scale(acceleration, rate * rate))
-        faded_mps = faded_pace(self._pace_mps, self.now_s - self._sent_s)
+        faded_mps = recent_speed(self._recent_mps, self.now_s - self._sent_s)
         steering = self.steering
-        self._pace_mps = max(norm(motion.velocity), faded_mps if steering else 0.0)
+        self._recent_mps = max(norm(motion.velocity), faded_mps if steering else 0.0)
         self._send(self.command.sequence + (not steering), "follow", motion)
 
     def repeat(self) -> None:
         """Tells the vehicle node that we live. A setpoint is never repeated: silence must brake."""
         if not self.steering and self.now_s - self._sent_s >= _REPEAT_S:
             self._sent_s = self.now_s
-            self._outlet.command(self.command)
+            self._publisher.command(self.command)
 
     def claim(self, space: Reservation | None) -> None:
         self.claim_number = 0
         if space:
             self.claim_number = self._claims_made = self._claims_made + 1
-            self._outlet.claim(self.run_id, self.claim_number, space)
+            self._publisher.claim(self.run_id, self.claim_number, space)
 
     def _send(self, sequence: int, kind: str, motion: Motion) -> None:
         self.command = Command(self.run_id, self.state.run_id, sequence, kind, motion, self.yaw_rad)
         self._sent_s = self.now_s
-        self._outlet.command(self.command)
+        self._publisher.command(self.command)

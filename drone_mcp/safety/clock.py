@@ -11,7 +11,7 @@ _SLOWEST = 0.1
 _LONGEST_STEP_S = 0.2
 
 
-class PacedClock:
+class TrajectoryClock:
     def __init__(self) -> None:
         self.time_s = 0.0
         self.rate = 1.0
