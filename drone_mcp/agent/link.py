@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from drone_mcp.agent.tls import trusted
 from drone_mcp.agent.waiting import back_off
+from drone_mcp.api.problems import bearer, refusal_in
 from drone_mcp.refusal import Refusal
 
 log = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ FLEET = "/api/fleet"
 class StationLink:
     def __init__(self, url: str, token: str, heartbeat_interval_s: float) -> None:
         self._http = httpx.AsyncClient(
-            base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=20, verify=trusted()
+            base_url=url, headers=bearer(token), timeout=20, verify=trusted()
         )
         # A station that has just started waits two intervals for each heartbeat.
         self._longest_pause_s = min(heartbeat_interval_s / 2, 15)
@@ -52,17 +53,9 @@ class StationLink:
             log.info("The station answers again.")
         self._reachable = True
         if not response.is_success:
-            raise _refusal(response)
+            raise refusal_in(response) or Refusal(
+                "not_a_station",
+                f"{response.url} answered HTTP {response.status_code}.",
+                "Check station.url.",
+            )
         return response
-
-
-def _refusal(response: httpx.Response) -> Refusal:
-    try:
-        problem = response.json()
-        return Refusal(problem["code"], problem["detail"])  # the detail ends with the remedy
-    except (ValueError, KeyError, TypeError):
-        return Refusal(
-            "not_a_station",
-            f"{response.url} answered HTTP {response.status_code}.",
-            "Check station.url.",
-        )

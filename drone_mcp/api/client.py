@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from drone_mcp.airspace.station_settings import is_loopback
+from drone_mcp.api.problems import bearer, refusal_in
 from drone_mcp.api.state_folder import LocalRole, StateFolder
 from drone_mcp.refusal import Refusal
 
@@ -52,7 +53,7 @@ class StationClient:
         address = httpx.URL(self.url)
         self.http = httpx.Client(
             base_url=address,
-            headers={"Authorization": f"Bearer {token}"} if token else {},
+            headers=bearer(token),
             timeout=httpx.Timeout(90, connect=5),
             trust_env=not is_loopback(address.host),
             verify=address.scheme == "https",  # loading certificates would delay every stop
@@ -99,11 +100,7 @@ class StationClient:
             ) from error
         if response.is_success:
             return response
-        problem = self._json(response)
-        if not isinstance(problem, dict) or "code" not in problem:
-            raise self._not_a_station(response)
-        remedy = problem.get("remedy", "")
-        raise Refusal(problem["code"], problem["detail"].removesuffix(remedy).strip(), remedy)
+        raise refusal_in(response) or self._not_a_station(response)
 
     def _json(self, response: httpx.Response) -> Any:
         try:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -34,8 +35,13 @@ class Plan:
     suggestion: Suggestion | None = None
 
     @property
+    def parts(self) -> Sequence[Flight | Envelope]:
+        """What each vehicle is granted."""
+        return [self.envelope] if self.envelope else self.flights
+
+    @property
     def vehicles(self) -> list[str]:
-        return [self.envelope.vehicle] if self.envelope else [f.vehicle for f in self.flights]
+        return [part.vehicle for part in self.parts]
 
     def reservations(self) -> list[Reservation]:
         if self.envelope:

@@ -3,16 +3,17 @@
 import queue
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from operator import methodcaller
 
 from drone_mcp import msg, srv
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec
-from drone_mcp.model.grant import Grant, mission_outcome
+from drone_mcp.fleet.dispatch import Dispatch
+from drone_mcp.model.grant import Grant
 from drone_mcp.model.status import CriticalAction, StopAction, VehicleStatus, Verdict
 from drone_mcp.motion.flight import Flight
 from drone_mcp.motion.reservation import Reservation
-from drone_mcp.refusal import Refusal
 from drone_mcp.ros import convert, topics
 from drone_mcp.ros.runtime import NodeRuntime
 from drone_mcp.ros.safety_client import SafetyClient, call, collect
@@ -26,23 +27,11 @@ _SAMPLE_BACKLOG = 200
 _UNFOUND = "The station has not yet found its safety node and the mission runner."
 
 
-@dataclass
-class _Mission:
-    grants: list[Grant]
-    launched: bool = False
-    # Each vehicle's last word on this mission. It may have gone on to another since.
-    endings: dict[str, VehicleStatus] = field(default_factory=dict)
-
-    @property
-    def broken(self) -> bool:
-        return any(status.outcome != "completed" for status in self.endings.values())
-
-
 class RosFleet:
     def __init__(self, runtime: NodeRuntime) -> None:
         self._runtime, node = runtime, runtime.node
         self._traffic = Traffic(runtime.site)
-        self._missions: dict[str, _Mission] = {}
+        self._dispatch = Dispatch(self)
         self._listener: FleetListener | None = None
         self._news: queue.SimpleQueue[Callable[[FleetListener], None]] = queue.SimpleQueue()
         self._operator = SafetyClient(runtime, "operator")
@@ -55,7 +44,7 @@ class RosFleet:
         self._leases = node.create_publisher(msg.Lease, topics.LEASE, topics.STREAM)
         self._fences = node.create_publisher(msg.Fence, topics.FENCE, topics.LATCHED)
         self._plans = node.create_publisher(msg.PlanSketches, topics.PLANS, topics.LATCHED)
-        follow_statuses(runtime, self._traffic, then=self._note_ending)
+        follow_statuses(runtime, self._traffic, then=self._dispatch.on_status)
         follow_claims(runtime, self._traffic)
         node.create_subscription(msg.Event, topics.EVENTS, self._on_event, topics.RELIABLE)
         runtime.every(0.2, self._tick)
@@ -84,27 +73,21 @@ class RosFleet:
         )
 
     def launch(self, grants: Sequence[Grant]) -> None:
-        mission_id = grants[0].mission_id
-        mission = self._missions[mission_id] = _Mission(list(grants))
-        named = {grant.approved.vehicle: grant for grant in grants}
-        calls = {
-            name: call(self._grants[name], convert.grant_request(g)) for name, g in named.items()
-        }
-        verdicts = collect(calls, _GRANT_S)
-        flights = [g.approved for g in grants if isinstance(g.approved, Flight)]
-        if flights and all(verdict.accepted for verdict in verdicts.values()):
-            request = srv.StartMission.Request(
-                mission_id=mission_id, flights=[convert.flight_message(f) for f in flights]
-            )
-            verdicts |= collect({"the mission runner": call(self._runner, request)}, _GRANT_S)
-        for name, verdict in verdicts.items():
-            if not verdict.accepted:
-                del self._missions[mission_id]
-                # One that refused is left alone: it may be flying something else.
-                touched = [v for v in named if verdicts[v].code in ("", "unreachable")]
-                self.stop(touched, "hold", "station", "The dispatch failed.")
-                raise Refusal(verdict.code, f"{name}: {verdict.detail}", verdict.remedy)
-        mission.launched = True
+        self._dispatch.launch(grants)
+
+    def grant(self, grants: Sequence[Grant]) -> dict[str, Verdict]:
+        requests = {grant.approved.vehicle: convert.grant_request(grant) for grant in grants}
+        return collect({v: call(self._grants[v], r) for v, r in requests.items()}, _GRANT_S)
+
+    def start(self, mission_id: str, flights: Sequence[Flight]) -> Verdict:
+        request = srv.StartMission.Request(
+            mission_id=mission_id, flights=[convert.flight_message(f) for f in flights]
+        )
+        (verdict,) = collect({"the mission runner": call(self._runner, request)}, _GRANT_S).values()
+        return verdict
+
+    def halt(self, vehicles: Sequence[str], action: StopAction, reason: str) -> None:
+        self.stop(vehicles, action, "station", reason)
 
     def stop(
         self, vehicles: Sequence[str], action: StopAction, caller: str, reason: str = ""
@@ -133,11 +116,6 @@ class RosFleet:
         ]
         self._plans.publish(msg.PlanSketches(plans=plans))
 
-    def _note_ending(self, status: VehicleStatus) -> None:
-        mission = self._missions.get(status.mission_id)
-        if mission and status.outcome:
-            mission.endings.setdefault(status.id, status)
-
     def _on_event(self, message: object) -> None:
         if self._listener:
             event = convert.event_from(message)
@@ -150,17 +128,9 @@ class RosFleet:
         statuses = self.vehicles()
         if self._news.qsize() < _SAMPLE_BACKLOG:
             self._news.put(lambda listener: listener.on_sample(now_s, statuses))
-        for mission_id, mission in list(self._missions.items()):
-            if mission.launched:
-                self._check_end(mission_id, mission, {status.id: status for status in statuses})
-        leased = [name for name, mission in self._missions.copy().items() if not mission.broken]
-        self._leases.publish(msg.Lease(mission_ids=leased))
-
-    def _check_end(self, mission_id: str, mission: _Mission, now: dict[str, VehicleStatus]) -> None:
-        ending = mission_outcome(mission.grants, now | mission.endings)
-        if ending:
-            del self._missions[mission_id]
-            self._news.put(lambda listener: listener.on_mission_end(mission_id, *ending))
+        for ending in self._dispatch.ended(statuses):
+            self._news.put(methodcaller("on_mission_end", *ending))
+        self._leases.publish(msg.Lease(mission_ids=self._dispatch.leases.copy()))
 
     def _tell(self) -> None:
         while True:

@@ -1,21 +1,22 @@
 """The nodes' logic wired straight to simulated vehicles, with no ROS: fast, and repeatable."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site, Vehicle
+from drone_mcp.fleet.dispatch import Dispatch, grants_for
 from drone_mcp.fleet.runner import MissionRun
 from drone_mcp.model.grant import Grant
-from drone_mcp.model.status import Event, VehicleStatus
+from drone_mcp.model.status import Event, StopAction, VehicleStatus, Verdict
 from drone_mcp.model.vehicle import Command
+from drone_mcp.motion.flight import Flight
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.mission import parse_mission
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.planner import make_plan
 from drone_mcp.planning.world import World
-from drone_mcp.refusal import Refusal
 from drone_mcp.safety.command_filter import CommandFilter
 from drone_mcp.safety.supervisor import Supervisor
 from drone_mcp.safety.traffic import Traffic
@@ -25,6 +26,7 @@ from drone_mcp.vehicle.driver import Driver
 from drone_mcp.vehicle.telemetry import Telemetry
 
 TICK_S = 0.05
+_SILENT = Verdict("unreachable", "Its node did not answer.")
 
 
 class Unit:
@@ -84,7 +86,9 @@ class Rig:
         self.traffic = Traffic(site)
         self.events: list[Event] = []
         self.dead: set[str] = set()  # station, mission
-        self.leases: list[str] = []
+        self._dispatch = Dispatch(_RigNodes(self))
+        self.leases = self._dispatch.leases
+        self.endings: dict[str, tuple[str, str]] = {}  # each mission's outcome and reason
         self.granted: dict[str, Grant] = {}  # each vehicle's last
         self.runs: list[MissionRun] = []
         self.after_step: list[Callable[[], None]] = []
@@ -115,11 +119,17 @@ class Rig:
         """The statuses and the station's lease."""
         if "station" in self.dead:
             self.leases.clear()
-        for unit in self.units.values():
-            if "safety" not in unit.dead:
-                self.traffic.update(self.now_s, unit.supervisor.status(self.now_s))
-                if "station" not in self.dead:
-                    unit.supervisor.on_lease(self.now_s, self.leases)
+        alive = [unit.supervisor for unit in self.units.values() if "safety" not in unit.dead]
+        for supervisor in alive:
+            status = supervisor.status(self.now_s)
+            self.traffic.update(self.now_s, status)
+            self._dispatch.on_status(status)
+        if "station" not in self.dead:
+            statuses = self.traffic.statuses(self.now_s)
+            for mission_id, outcome, reason in self._dispatch.ended(statuses):
+                self.endings[mission_id] = outcome, reason
+            for supervisor in alive:
+                supervisor.on_lease(self.now_s, self.leases)
 
     def run(self, duration_s: float, until: Callable[[], object] = bool) -> bool:
         """Whether `until` came true within that time."""
@@ -146,23 +156,41 @@ class Rig:
         self.publish()
         mission_id = f"mission-{next(self._numbers)}"
         digests = self.site.digest, self.fence.digest
-        return [
-            Grant(mission_id, holder, approved, status.run_id, status.epoch, *digests)
-            for approved in ([plan.envelope] if plan.envelope else plan.flights)
-            for status in [self.status(approved.vehicle)]
-        ]
+        statuses = {name: self.status(name) for name in plan.vehicles}
+        return grants_for(mission_id, holder, plan.parts, statuses, digests)
 
     def dispatch(self, plan: Plan, holder: str = "agent") -> str:
         """As the station would after an approval, but with no check of its own."""
         grants = self.grants(plan, holder)
-        mission_id = grants[0].mission_id
-        for grant in grants:
-            self.granted[grant.approved.vehicle] = grant
-            verdict = self[grant.approved.vehicle].command_filter.grant(self.now_s, lambda: grant)  # noqa: B023
-            if not verdict.accepted:
-                raise Refusal(verdict.code, verdict.detail, verdict.remedy)
-        self.leases.append(mission_id)
+        self._dispatch.launch(grants)
         self.publish()
-        if plan.flights:
-            self.runs.append(MissionRun(mission_id, plan.flights, self.now_s))
-        return mission_id
+        return grants[0].mission_id
+
+
+class _RigNodes:
+    """What the station reaches over ROS."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+
+    def grant(self, grants: Sequence[Grant]) -> dict[str, Verdict]:
+        return {grant.approved.vehicle: self._grant(grant) for grant in grants}
+
+    def start(self, mission_id: str, flights: Sequence[Flight]) -> Verdict:
+        rig = self._rig
+        if "mission" in rig.dead:
+            return _SILENT
+        rig.runs.append(MissionRun(mission_id, flights, rig.now_s))
+        return Verdict()
+
+    def halt(self, vehicles: Sequence[str], action: StopAction, reason: str) -> None:
+        rig = self._rig
+        for unit in (rig[name] for name in vehicles if "safety" not in rig[name].dead):
+            unit.command_filter.stop(rig.now_s, "operator", "station", action, reason)
+
+    def _grant(self, grant: Grant) -> Verdict:
+        rig, name = self._rig, grant.approved.vehicle
+        rig.granted[name] = grant
+        if "safety" in rig[name].dead:
+            return _SILENT
+        return rig[name].command_filter.grant(rig.now_s, lambda: grant)

@@ -8,9 +8,9 @@ from typing import TypeVar
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site
 from drone_mcp.api.principal import Principal
+from drone_mcp.fleet.dispatch import grants_for
 from drone_mcp.model.grant import Grant
 from drone_mcp.model.status import VehicleStatus
-from drone_mcp.motion.flight import Envelope, Flight
 from drone_mcp.planning.plan import Plan
 from drone_mcp.planning.planner import recheck
 from drone_mcp.planning.preview import Preview
@@ -211,13 +211,8 @@ class Dispatcher:
     def _grants(
         self, mission: MissionRow, plan: Plan, statuses: dict[str, VehicleStatus]
     ) -> list[Grant]:
-        parts: Sequence[Flight | Envelope] = [plan.envelope] if plan.envelope else plan.flights
         digests = self.site.digest, self.fence.current.digest
-        checked = ((part, statuses[part.vehicle]) for part in parts)
-        return [
-            Grant(mission.id, mission.holder, part, status.run_id, status.epoch, *digests)
-            for part, status in checked
-        ]
+        return grants_for(mission.id, mission.holder, plan.parts, statuses, digests)
 
     def _launch(self, mission: MissionRow, grants: list[Grant]) -> MissionRow:
         try:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
+from drone_mcp.api.problems import bearer, refusal_in
 from drone_mcp.refusal import Refusal
 
 RESENDS = 2
@@ -57,7 +58,7 @@ class BridgeClient:
     async def read(
         self, path: str, token: str, params: Mapping[str, str] | None = None
     ) -> httpx.Response:
-        request = self._http.build_request("GET", path, params=params, headers=_bearer(token))
+        request = self._http.build_request("GET", path, params=params, headers=bearer(token))
         response = await self._send(request, _FIRST_TIMEOUT_S)
         if response is None:
             raise NoReply(
@@ -69,7 +70,7 @@ class BridgeClient:
 
     async def write(self, path: str, token: str, body: Any, *, look_at: str) -> httpx.Response:
         """`look_at` tells the agent how to find out what happened, should that stay unknown."""
-        headers = {**_bearer(token), "Idempotency-Key": str(uuid.uuid4())}
+        headers = {**bearer(token), "Idempotency-Key": str(uuid.uuid4())}
         request = self._http.build_request("POST", path, json=body, headers=headers)
         response = await self._send(request, _FIRST_TIMEOUT_S)
         if response is not None:
@@ -98,7 +99,7 @@ class BridgeClient:
             raise StationUnreachable(self._url) from error
         except httpx.RequestError:
             return None
-        from_a_gateway = response.status_code in (502, 503, 504) and not _problem(response)
+        from_a_gateway = response.status_code in (502, 503, 504) and not refusal_in(response)
         return None if from_a_gateway else response
 
 
@@ -107,30 +108,17 @@ def segment(identifier: str) -> str:
     return quote(identifier, safe="").replace(".", "%2E")
 
 
-def _bearer(token: str) -> dict[str, str]:
-    return {"Authorization": f"Bearer {token}"} if token else {}
-
-
 def _settles_the_first_attempt(response: httpx.Response) -> bool:
     """A resend that is turned away at the door says nothing about the attempt before it."""
     turned_away = response.status_code in (401, 429) or response.is_server_error
-    return not turned_away and _problem(response).get("code") not in _UNFINISHED
-
-
-def _problem(response: httpx.Response) -> dict[str, Any]:
-    if response.is_success:
-        return {}
-    try:
-        body = response.json()
-    except ValueError:
-        return {}
-    return body if isinstance(body, dict) and "code" in body else {}
+    refusal = refusal_in(response)
+    return not turned_away and not (refusal and refusal.code in _UNFINISHED)
 
 
 def _accepted(response: httpx.Response) -> httpx.Response:
     if response.is_success:
         return response
-    problem = _problem(response)
-    remedy = str(problem.get("remedy", "" if problem else "Tell the operator."))
-    detail = str(problem.get("detail", f"{response.reason_phrase}.")).removesuffix(remedy).strip()
-    raise StationRefused(response.status_code, problem.get("code", "station_error"), detail, remedy)
+    said = refusal_in(response) or Refusal(
+        "station_error", f"{response.reason_phrase}.", "Tell the operator."
+    )
+    raise StationRefused(response.status_code, said.code, said.detail, said.remedy)
