@@ -1,7 +1,7 @@
 import gc
 
 # These start whole stacks or fly in real time. Left to the end, one would run long after the rest.
-FIRST = ("multihost/", "e2e/", "drill/", "dashboard/", "agent/")
+FIRST = ("multihost/", "released/", "e2e/", "drill/", "dashboard/", "agent/")
 
 
 def pytest_collection_modifyitems(items):

@@ -1,0 +1,28 @@
+"""Whatever moves a vehicle: one record, which the tools and the dashboard read."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class GoalState(StrEnum):
+    ACTIVE = "active"
+    SUCCEEDED = "succeeded"
+    CANCELLED = "cancelled"  # by a stop, or by the next goal
+    FAILED = "failed"  # the monitor, a loss or a pilot ended it
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The default stands for none yet. A stop cancels a goal, as far as its rank allows."""
+
+    id: int = 0  # rises within one run of the safety node
+    # route, takeoff, goto, setpoints, hold, step_aside, move_inside, return or land
+    kind: str = ""
+    caller: str = ""  # who asked for it; "monitor" for the safety node itself
+    state: str = GoalState.SUCCEEDED
+    progress: float = 0.0  # 0 to 1
+    result: str = ""  # why it did not succeed
+
+    @property
+    def active(self) -> bool:
+        return self.state == GoalState.ACTIVE
