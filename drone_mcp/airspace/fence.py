@@ -89,7 +89,7 @@ class Fence:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Prepared geometries lose their index in a pickle, so they are built afresh.
-        return Fence, (self.zones,)
+        return type(self), (self.zones,)
 
     @cached_property
     def digest(self) -> str:
@@ -119,7 +119,12 @@ class Fence:
 
     def intersection(self, other: "Fence") -> "Fence":
         renamed = (replace(z, union=z.union and f"{z.union}/{other.digest}") for z in other.zones)
-        return Fence((*self.zones, *renamed))
+        return type(self)((*self.zones, *renamed))
+
+    @cached_property
+    def over_free_ground(self) -> "Fence":
+        """The part of this fence from which a vehicle can land straight down."""
+        return _OverFreeGround(self.zones)
 
     def admits(self, a: Vec, b: Vec, margin_m: float = 0.0) -> bool:
         """Whether the whole segment from a to b stays margin_m inside."""
@@ -177,6 +182,8 @@ class Fence:
                     name += f" (ceiling {zone.ceiling_m:g} m)"
                 verb = "leaves" if zone.kind == "keep_in" else "enters"
                 verb = verb if crosses else f"comes within {margin_m:.1f} m of the edge of"
+                if zone.kind == "keep_out" and point[2] - margin_m > zone.heights[1] + 1e-3:
+                    verb = "passes over"
                 return f"{verb} the {name} at {describe(point)}"
         return f"leaves the fence at {describe(point)}"
 
@@ -191,7 +198,7 @@ class Fence:
 
     @cached_property
     def _parts(self) -> list["Fence"]:
-        return [Fence(zones) for zones in self._groups]
+        return [type(self)(zones) for zones in self._groups]
 
     def _allowed_in(self, low_m: float, high_m: float) -> BaseGeometry:
         keep_in: list[BaseGeometry] = [_WORLD]
@@ -199,10 +206,23 @@ class Fence:
         for zones in self._groups:
             present = [z.outline for z in zones if z.heights[0] <= low_m and z.heights[1] >= high_m]
             (keep_in if zones[0].kind == "keep_in" else keep_out).append(shapely.union_all(present))
-        allowed = shapely.intersection_all(keep_in).difference(shapely.union_all(keep_out))
-        # Zones that only touch leave lines and points, in which nothing can fly.
-        parts = shapely.get_parts(shapely.get_parts(allowed))
-        return shapely.MultiPolygon([part for part in parts if part.area > 0])
+        return _areas(shapely.intersection_all(keep_in).difference(shapely.union_all(keep_out)))
+
+
+class _OverFreeGround(Fence):
+    @cached_property
+    def slabs(self) -> tuple[Slab, ...]:
+        slabs: list[Slab] = []
+        for slab in Fence(self.zones).slabs:
+            allowed = _areas(slab.allowed & slabs[-1].allowed) if slabs else slab.allowed
+            slabs.append(Slab(slab.low_m, slab.high_m, allowed))
+        return tuple(slabs)
+
+
+def _areas(allowed: BaseGeometry) -> BaseGeometry:
+    """Zones that only touch leave lines and points, in which nothing can fly."""
+    parts = shapely.get_parts(shapely.get_parts(allowed))
+    return shapely.MultiPolygon([part for part in parts if part.area > 0])
 
 
 def _between_heights(a: Vec, b: Vec, low_m: float, high_m: float) -> tuple[Vec, Vec]:

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.position import Strict
 from drone_mcp.airspace.vectors import Vec, add, norm
 
@@ -22,12 +23,17 @@ class Limits(Strict):
     braking_mps2: float = Field(2.5, ge=0.5, le=10)
     battery_reserve: float = Field(0.15, ge=0, le=0.9, description="Left after every landing.")
     land_after_s: float = Field(30.0, ge=1, le=600, description="Hold this long after a loss.")
+    overflight: bool = Field(True, description="Vehicles may pass over each other and over zones.")
 
     @model_validator(mode="after")
     def _cruise_within_limit(self) -> Self:
         if self.cruise_speed_mps > self.max_speed_mps:
             raise ValueError("cruise_speed_mps is above max_speed_mps: lower it")
         return self
+
+    def flyable(self, fence: Fence) -> Fence:
+        """The part of the fence that a flight may use."""
+        return fence if self.overflight else fence.over_free_ground
 
     def tolerance(self, speed_mps: float) -> float:
         """How far a vehicle at this speed may be from where it should be."""

@@ -57,10 +57,12 @@ class Site:
     @cached_property
     def digest(self) -> str:
         """Names all that decides a flight but the fence, which may change at run time."""
+        # Left out at its default, so that approvals from before it existed stay good.
+        limits = self.limits.model_dump(exclude={"overflight"} if self.limits.overflight else None)
         described = [
             asdict(self.frame),
             [[v.name, [round(1000 * x) for x in v.pad], v.endurance_s] for v in self.vehicles],
-            [part.model_dump() for part in (self.limits, self.sources, self.monitor)],
+            [limits, self.sources.model_dump(), self.monitor.model_dump()],
         ]
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()
 
