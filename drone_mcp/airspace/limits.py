@@ -31,6 +31,14 @@ class Limits(Strict):
             raise ValueError("cruise_speed_mps is above max_speed_mps: lower it")
         return self
 
+    @property
+    def failsafe_battery(self) -> float:
+        """The highest charge at which an autopilot's own battery failsafe may act.
+
+        Our own way down has to end above it. The floor is PX4's default.
+        """
+        return max(0.07, self.battery_reserve / 2)
+
     def flyable(self, fence: Fence) -> Fence:
         """The part of the fence that a flight may use."""
         return fence if self.overflight else fence.over_free_ground

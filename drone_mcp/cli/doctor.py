@@ -65,6 +65,8 @@ def _print(report: "CheckupReport") -> None:
     typer.secho(f"{report.vehicle} ({report.autopilot}): {verdict}", fg=colour, bold=True)
     for change in report.changes:
         typer.echo(f"  set      {change.name}: {change.old:g} -> {change.new:g}")
+        if change.advice:
+            typer.echo(f"           {change.advice}")
     for label, findings in (("problem", report.problems), ("warning", report.warnings)):
         for finding in findings:
             typer.echo(f"  {label}  {finding.code}: {finding.detail}\n           {finding.remedy}")

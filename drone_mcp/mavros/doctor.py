@@ -110,8 +110,8 @@ class _Doctor:
         checkup.parameters.forget()
         self._wait(lambda _: checkup.parameters.settled, wait_s)
         after = checkup.parameters.values
-        names = [s.name for s in wrong if after.get(s.name, before[s.name]) != before[s.name]]
-        return [Change(name, before[name], after[name]) for name in names], failures
+        changed = [s for s in wrong if after.get(s.name, before[s.name]) != before[s.name]]
+        return [Change(s.name, before[s.name], after[s.name], s.advice) for s in changed], failures
 
     def _set(self, checkup: Checkup, call: PendingCall, setting: Setting) -> None:
         for _ in range(SET_ATTEMPTS):

@@ -36,6 +36,7 @@ class Change:
     name: str
     old: float
     new: float
+    advice: str = ""
 
 
 @dataclass

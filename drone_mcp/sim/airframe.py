@@ -10,6 +10,10 @@ from dataclasses import dataclass
 GRAVITY_MPS2 = 9.81
 FALLING_DRAG_PER_S = 0.5
 IDLE_POWER = 0.1  # of the power needed to hover
+HOVER_CURRENT_A = 27.0
+# A lithium cell falls slowly to this voltage at this charge, and then steeply.
+KNEE_V, KNEE_CHARGE = 3.5, 0.07
+FULL_V, EMPTY_V = 4.2, 3.0
 
 
 @dataclass(slots=True)
@@ -27,6 +31,12 @@ class Airframe:
     stuck: bool = False
     hardest_touchdown_mps: float = 0.0
     _thrust: complex = 0j
+
+    @property
+    def cell_voltage_v(self) -> float:
+        if self.charge < KNEE_CHARGE:
+            return EMPTY_V + (KNEE_V - EMPTY_V) * self.charge / KNEE_CHARGE
+        return KNEE_V + (FULL_V - KNEE_V) * (self.charge - KNEE_CHARGE) / (1.0 - KNEE_CHARGE)
 
     def fly(self, push: complex, lift_mps2: float, wind: complex, dt: float) -> None:
         """Move under power, asked for these accelerations."""

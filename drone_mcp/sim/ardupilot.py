@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from drone_mcp.sim.airframe import Airframe
+from drone_mcp.sim.airframe import KNEE_CHARGE, Airframe
 from drone_mcp.sim.autopilot import (
     CRITICAL,
     INFO,
@@ -15,6 +15,7 @@ from drone_mcp.sim.autopilot import (
     SiteSetpoint,
     Traits,
 )
+from drone_mcp.sim.battery_failsafes import VoltageFailsafe
 from drone_mcp.sim.control import Gains, capped, closing_rate
 from drone_mcp.sim.geofence import Geofence
 from drone_mcp.sim.messages import ACCEPTED, FAILED, Landed
@@ -26,7 +27,8 @@ LAND_DETECTION_S = 1.6
 DISARM_AFTER_LANDING_S = 0.5
 MANUAL_RECOVERY_S = 10.0
 REPEAT_BREACH_M = 20.0
-FLAT_BATTERY = 0.05
+FLAT_BATTERY = KNEE_CHARGE  # where the simulated pack reaches the default BATT_LOW_VOLT
+FAILSAFE_LAND_PAUSE_S = 4.0
 CEILING_BIT, CIRCLE_BIT, POLYGON_BIT = 1, 2, 4
 
 STICK_MODES = frozenset({"STABILIZE", "ACRO", "ALT_HOLD", "LOITER", "POSHOLD", "DRIFT", "SPORT"})
@@ -34,6 +36,8 @@ POSITION_MODES = frozenset({"GUIDED", "LOITER", "POSHOLD", "BRAKE", "RTL", "SMAR
 REFUSED_MODES = frozenset({"AUTO", "FLIP", "AUTOTUNE", "THROW", "AVOID_ADSB"})
 FENCE_ACTIONS = {0: None, 2: "LAND", 4: "BRAKE"}  # every other value returns home
 LINK_LOSS_ACTIONS = {5: "LAND", 7: "BRAKE"}
+BATTERY_ACTIONS = {1: "LAND", 2: "RTL", 3: "SMART_RTL", 4: "SMART_RTL", 6: "RTL", 7: "BRAKE"}
+TERMINATE = 5  # the battery action that stops the motors
 
 
 class SimulatedArduPilot(SimulatedAutopilot):
@@ -59,8 +63,11 @@ class SimulatedArduPilot(SimulatedAutopilot):
     )
     default_parameters = MappingProxyType(
         {
+            "BATT_CRT_VOLT": 0.0,
             "BATT_FS_CRT_ACT": 0,
             "BATT_FS_LOW_ACT": 0,
+            "BATT_LOW_TIMER": 10,
+            "BATT_LOW_VOLT": 10.5,
             "DISARM_DELAY": 10,
             "FENCE_ACTION": 1,
             "FENCE_ALT_MAX": 100.0,
@@ -97,6 +104,10 @@ class SimulatedArduPilot(SimulatedAutopilot):
         self._breached_at: tuple[complex, float] | None = None
         self._recovery_s = NEVER
         self._link_failsafe = False
+        self._battery = VoltageFailsafe(
+            airframe, self.traits.battery_cells, self.parameters, self.say
+        )
+        self._mode_entered_s = self._descend_from_s = NEVER
 
     @property
     def landed_state(self) -> Landed:
@@ -112,7 +123,7 @@ class SimulatedArduPilot(SimulatedAutopilot):
 
     @property
     def system_status(self) -> int:
-        return 5 if self._link_failsafe else 4 if self.flying else 3
+        return 5 if self._link_failsafe or self._battery.tripped else 4 if self.flying else 3
 
     def arm(self) -> int:
         if self.armed:
@@ -135,8 +146,8 @@ class SimulatedArduPilot(SimulatedAutopilot):
             return "Need Position Estimate"
         if self._link_failsafe:
             return "GCS failsafe on"
-        if self.airframe.charge < FLAT_BATTERY:
-            return "Battery 1 low voltage failsafe"
+        if objection := self._battery.objection_to_arming():
+            return objection
         if self._fence_broken_at(self.estimate.position, self.home_alt_m):
             return "Vehicle breaching Polygon fence"
         return ""
@@ -210,6 +221,7 @@ class SimulatedArduPilot(SimulatedAutopilot):
         if mode == self.mode:
             return
         self.mode, self.heartbeat_due, self._above_home = mode, True, False
+        self._mode_entered_s, self._descend_from_s = self.uptime_s, NEVER
         self._forget_commands()
         self._restart_reference()
         self._plan_return(self.parameters["RTL_ALT"] / 100)
@@ -230,6 +242,7 @@ class SimulatedArduPilot(SimulatedAutopilot):
 
     def _supervise(self, dt: float) -> None:
         self._watch_link()
+        self._watch_battery(dt)
         if not self.armed:
             return
         if not self.flying:
@@ -263,8 +276,28 @@ class SimulatedArduPilot(SimulatedAutopilot):
         self.say(WARNING, "GCS Failsafe" if lost else "GCS Failsafe Cleared")
         if lost and not self.flying:
             self.disarm(force=False)
-        elif lost and self.mode not in STICK_MODES:
+        elif lost and self.mode not in STICK_MODES and not self._landing_for_battery:
             self._enter(LINK_LOSS_ACTIONS.get(int(action), "RTL"))
+
+    @property
+    def _landing_for_battery(self) -> bool:
+        return self.mode == BATTERY_ACTIONS.get(self._battery.action or 0) == "LAND"
+
+    def _watch_battery(self, dt: float) -> None:
+        if not self.armed:
+            self._battery.rest()
+            return
+        action = self._battery.watch(dt)
+        if action is None:
+            return
+        self.say(WARNING, "Battery Failsafe" if self.flying else "Battery Failsafe - Disarming")
+        if not self.flying or action == TERMINATE:
+            self.disarm(force=True)
+        elif mode := BATTERY_ACTIONS.get(action):
+            self._enter(mode if self.has_position else "LAND")
+            if self.mode == "LAND":
+                # The pause counts from the mode's start, so a landing under way goes on.
+                self._descend_from_s = self._mode_entered_s + FAILSAFE_LAND_PAUSE_S
 
     def _watch_fence(self) -> None:
         position, alt_m = self.estimate.position, self.estimate.alt_m
@@ -297,7 +330,8 @@ class SimulatedArduPilot(SimulatedAutopilot):
                 self._takeoff_alt_m = None
         elif mode == "LAND" or self._above_home:
             self._brake(accel_mps2, dt)
-            self._climb_at(-1.5 if self.estimate.alt_m - self.home_alt_m > 10.5 else -0.5, dt)
+            descent_mps = 1.5 if self.estimate.alt_m - self.home_alt_m > 10.5 else 0.5
+            self._climb_at(0.0 if self.uptime_s < self._descend_from_s else -descent_mps, dt)
         elif mode in ("RTL", "SMART_RTL"):
             self._above_home = self._return_home(self.parameters["WPNAV_SPEED"] / 100, 2.5, dt)
         elif mode in STICK_MODES:

@@ -11,6 +11,7 @@ from drone_mcp.sim.geofence import Geofence
 from drone_mcp.sim.messages import Landed, StatusText, Stream
 from drone_mcp.sim.noise import Estimate
 
+EMERGENCY = 0
 CRITICAL, ERROR, WARNING, NOTICE, INFO = range(2, 7)
 TURN_RATE_RPS = 1.0
 NEVER = -math.inf

@@ -18,6 +18,7 @@ from drone_mcp.sim.autopilot import (
     SiteSetpoint,
     Traits,
 )
+from drone_mcp.sim.battery_failsafes import ChargeFailsafe
 from drone_mcp.sim.control import Gains
 from drone_mcp.sim.geofence import Geofence
 from drone_mcp.sim.messages import ACCEPTED, TEMPORARILY_REJECTED, Landed, Stream
@@ -62,6 +63,9 @@ class SimulatedPx4(SimulatedAutopilot):
     )
     default_parameters = MappingProxyType(
         {
+            "BAT_CRIT_THR": FLAT_BATTERY,
+            "BAT_EMERGEN_THR": 0.05,
+            "BAT_LOW_THR": 0.15,
             "COM_DISARM_LAND": 2.0,
             "COM_DISARM_PRFLT": 10.0,
             "COM_DLL_EXCEPT": 0,
@@ -109,6 +113,9 @@ class SimulatedPx4(SimulatedAutopilot):
         self._outside_fence = self._fence_ignored = False
         self._crossing: complex | None = None
         self._link_failsafe_s: float | None = None
+        self._battery = ChargeFailsafe(airframe, self.parameters, self.say)
+        self._other_failsafe: str | None = None  # what all but the battery ask for
+        self._battery_hold = False
         self._above_home = False
 
     @property
@@ -149,7 +156,7 @@ class SimulatedPx4(SimulatedAutopilot):
         return (
             self.uptime_s >= ARMABLE_AFTER_S
             and self.estimate.has_fix
-            and self.airframe.charge > FLAT_BATTERY
+            and self.airframe.charge >= self.parameters["BAT_CRIT_THR"]
             and self._intended not in (LAND, RETURN)
             and self._can_run(self._intended)
             and not (self.parameters["GF_ACTION"] and self._is_outside_fence())
@@ -187,6 +194,7 @@ class SimulatedPx4(SimulatedAutopilot):
         if mode == TAKEOFF:
             self._takeoff_alt_m = self.estimate.alt_m + self.parameters["MIS_TAKEOFF_ALT"]
         self._intended, self._latched_failsafe = mode, None
+        self._battery.override()
         self._select_mode()
 
     def accept(
@@ -237,6 +245,7 @@ class SimulatedPx4(SimulatedAutopilot):
         self.armed = self.flying = self._above_home = False
         self._rising_s, self._latched_failsafe, self._link_failsafe_s = 0.0, None, None
         self._intended = self._before_landing
+        self._battery.reset()
         self._select_mode()
         self._move_home()
         self.say(INFO, f"Disarmed by {cause}")
@@ -247,6 +256,7 @@ class SimulatedPx4(SimulatedAutopilot):
                 self._move_home()
             return
         self._watch_link()
+        self._battery.watch(dt)
         if self.flying:
             self._watch_fence()
         self._select_mode()
@@ -314,10 +324,14 @@ class SimulatedPx4(SimulatedAutopilot):
         self._outside_fence = outside
 
     def _select_mode(self) -> None:
-        failsafe = self._failsafe() if self.armed else None
-        if failsafe and not self._in_failsafe:
+        failsafe = self._with_battery(self._failsafe() if self.armed else None)
+        battery_hold = failsafe == HOLD and self._battery.hold_s > 0.0
+        if battery_hold and not self._battery_hold:
+            seconds = int(self.parameters["COM_FAIL_ACT_T"])
+            self.say(CRITICAL, f"Failsafe activated: entering Hold for {seconds} seconds")
+        elif failsafe and not battery_hold and (self._battery_hold or not self._in_failsafe):
             self.say(WARNING, "Failsafe activated")
-        self._in_failsafe = failsafe is not None
+        self._in_failsafe, self._battery_hold = failsafe is not None, battery_hold
         mode = failsafe or self._intended
         if mode != self.mode:
             self.mode, self._above_home = mode, False
@@ -332,6 +346,19 @@ class SimulatedPx4(SimulatedAutopilot):
             return OFFBOARD_LOSS_ACTIONS.get(int(self.parameters["COM_OBL_RC_ACT"]), sticks)
         return self._latched_failsafe
 
+    def _with_battery(self, other: str | None) -> str | None:
+        """The graver of another failsafe's mode and the battery's."""
+        battery = self._battery
+        if other and not self._other_failsafe:
+            battery.overridden = False  # any new failsafe ends a takeover
+        self._other_failsafe = other
+        if other in (RETURN, LAND):
+            battery.hold_s = 0.0
+        action = battery.action
+        if action is None or (action == RETURN and self._intended in (RETURN, LAND)):
+            return other
+        return HOLD if battery.hold_s else LAND if other == LAND else action
+
     def _guide(self, dt: float) -> None:
         mode, target = self.mode, self._target
         if mode == "OFFBOARD" and target is not None:
@@ -344,7 +371,7 @@ class SimulatedPx4(SimulatedAutopilot):
             self._climb_at(0.0, dt)
         else:
             # Measured: it stops more gently when it has just lost its setpoints.
-            self._brake(1.3 if self._in_failsafe and not self._latched_failsafe else 2.0, dt)
+            self._brake(1.3 if self._other_failsafe and not self._latched_failsafe else 2.0, dt)
             if mode == LAND or self._above_home:
                 self._climb_at(-_landing_speed_mps(self.estimate.alt_m - self.home_alt_m), dt)
             else:

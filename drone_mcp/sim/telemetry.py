@@ -2,6 +2,7 @@
 
 import math
 
+from drone_mcp.sim.airframe import HOVER_CURRENT_A
 from drone_mcp.sim.autopilot import SimulatedAutopilot
 from drone_mcp.sim.local_frame import LocalFrame
 from drone_mcp.sim.messages import (
@@ -14,7 +15,6 @@ from drone_mcp.sim.messages import (
     Stream,
 )
 
-HOVER_CURRENT_A = 27.0
 UNKNOWN_CHARGE = -0.01  # MAVLink's -1, which MAVROS divides by 100 like any other percentage
 NO_FIX_YET = GlobalPosition(False, 0.0, 0.0, 17.16, 0.0)  # sea level at latitude and longitude 0
 POSITION_STREAMS = (Stream.LOCAL_POSITION, Stream.GLOBAL_POSITION)
@@ -104,7 +104,7 @@ class TelemetryStreams:
         airframe = self._autopilot.airframe
         percent = math.floor(airframe.charge * 100.0 + 0.5)
         return Battery(
-            self._autopilot.traits.battery_cells * (3.5 + 0.7 * airframe.charge),
+            self._autopilot.traits.battery_cells * airframe.cell_voltage_v,
             -HOVER_CURRENT_A * airframe.power,
             percent / 100.0 if self.charge_known else UNKNOWN_CHARGE,
         )

@@ -22,8 +22,15 @@ FACTORY = {
         "FENCE_ALT_MAX": 100.0,
         "FS_GCS_ENABLE": 0,
         "FS_GCS_TIMEOUT": 5.0,
+        "BATT_FS_LOW_ACT": 0,
     },
-    "px4": {"COM_OBL_RC_ACT": 0, "GF_MAX_VER_DIST": 0.0, "NAV_DLL_ACT": 0, "COM_DL_LOSS_T": 10},
+    "px4": {
+        "COM_OBL_RC_ACT": 0,
+        "GF_MAX_VER_DIST": 0.0,
+        "NAV_DLL_ACT": 0,
+        "COM_DL_LOSS_T": 10,
+        "COM_LOW_BAT_ACT": 0,
+    },
 }
 MAST = Zone("mast", "keep_out", circle_outline(60, 0, 10, "keep_out"), circle=(60, 0, 10))
 
@@ -163,6 +170,6 @@ def test_the_doctor_names_factory_settings_and_fixes_them_only_when_asked(rig):
     code, said = rig.doctor("--fix")
     assert code == 0, said
     for setting in required_settings(rig.site, rig.vehicle.autopilot):
-        assert rig.get(setting.name) == setting.value
+        assert rig.get(setting.name) == pytest.approx(setting.value)
         if setting.name in factory:
             assert f"{setting.name}: {factory[setting.name]:g} -> {setting.value:g}" in said

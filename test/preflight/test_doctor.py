@@ -75,6 +75,15 @@ def test_diagnostics_and_the_doctor_agree_beside_the_vehicle_node(rig):
     rig.eventually(lambda: heard and [v.key for v in heard[-1].values] == ["wrong_parameter"], 0.01)
     assert (heard[-1].level, heard[-1].hardware_id) == (DiagnosticStatus.ERROR, "drone1")
 
+    assert rig.set("BATT_FS_LOW_ACT", 0).success
+    assert rig.set("BATT_LOW_VOLT", 7.0).success
     code, said = rig.doctor("--fix")
-    assert (code, said) == (0, "drone1 (ardupilot): no problems\n  set      GUID_TIMEOUT: 3 -> 1\n")
+    *lines, advice = said.splitlines()
+    assert (code, rig.get("BATT_LOW_VOLT")) == (0, 7.0)
+    assert lines == [
+        "drone1 (ardupilot): no problems",
+        "  set      GUID_TIMEOUT: 3 -> 1",
+        "  set      BATT_FS_LOW_ACT: 0 -> 1",
+    ]
+    assert "BATT_LOW_VOLT has to suit the pack" in advice
     rig.eventually(lambda: heard[-1].level == DiagnosticStatus.OK)

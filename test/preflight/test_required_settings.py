@@ -28,6 +28,15 @@ def setting(autopilot, name, site=SITE, **more):
         ("ardupilot", "FS_GCS_ENABLE", 5, 1),
         ("ardupilot", "FENCE_ALT_MAX", 120.0, 121.0),
         ("ardupilot", "FENCE_ALT_MAX", 120.0, float("nan")),
+        ("ardupilot", "BATT_FS_LOW_ACT", 1, 0),
+        ("ardupilot", "BATT_FS_LOW_ACT", 2, 5),
+        ("ardupilot", "BATT_FS_LOW_ACT", 4, 7),
+        ("ardupilot", "BATT_LOW_VOLT", 21.0, 0.0),
+        ("ardupilot", "BATT_LOW_TIMER", 10, 0),
+        ("px4", "COM_LOW_BAT_ACT", 3, 0),
+        ("px4", "BAT_CRIT_THR", 0.05, 0.045),
+        ("px4", "BAT_CRIT_THR", 0.075000003, 0.08),
+        ("px4", "BAT_EMERGEN_THR", 0.03, 0.1),
         ("px4", "COM_OBL_RC_ACT", 5, 0),
         ("px4", "GF_ACTION", 5, 99),
         ("px4", "NAV_DLL_ACT", 3, 2),
@@ -48,6 +57,20 @@ def test_a_wrong_value_is_named_with_the_right_one(autopilot, name, good, bad):
 def test_the_autopilot_lands_no_sooner_than_the_site_would(autopilot, name):
     needed = setting(autopilot, name, replace(SITE, limits=Limits(land_after_s=44.5)))
     assert (needed.accepts(needed.value), needed.accepts(45)) == (True, False)
+
+
+@pytest.mark.parametrize(("reserve", "highest"), [(0.0, 0.07), (0.15, 0.075), (0.4, 0.2)])
+def test_px4s_battery_failsafe_comes_after_our_own_way_down(reserve, highest):
+    site = replace(SITE, limits=Limits(battery_reserve=reserve))
+    needed = setting("px4", "BAT_CRIT_THR", site)
+    assert site.limits.failsafe_battery == highest
+    assert [needed.accepts(x) for x in (needed.value, highest, highest + 0.005)] == [1, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["BATT_FS_LOW_ACT", "BATT_LOW_VOLT"])
+def test_ardupilots_battery_failsafe_is_explained(name):
+    assert "suit the pack" in setting("ardupilot", name).objection(0).remedy
+    assert "BATT_MONITOR" in setting("ardupilot", name).objection(None).remedy
 
 
 def test_a_ceiling_that_was_raised_and_lowered_again_grounds_nobody():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import AutopilotName, Site
@@ -27,25 +28,26 @@ class Setting:
     purpose: str  # completes "so that ..."
     also: tuple[int, ...] = ()  # other values that serve as well
     within: tuple[float, float] | None = None  # or a whole range of them
+    rounding: float = _ROUNDING  # how far outside that range still counts
+    advice: str = ""  # what whoever sets it has to see to
+    if_missing: str = "Check `autopilot` in the site file, and the firmware's version."
 
     def accepts(self, actual: Number) -> bool:
         if self.within is not None:
-            return self.within[0] - _ROUNDING <= actual <= self.within[1] + _ROUNDING
+            return self.within[0] - self.rounding <= actual <= self.within[1] + self.rounding
         return actual == self.value or actual in self.also
 
     def objection(self, actual: Number | None) -> Refusal | None:
         if actual is None:
             return Refusal(
-                "parameter_missing",
-                f"The autopilot has no parameter {self.name}.",
-                "Check `autopilot` in the site file, and the firmware's version.",
+                "parameter_missing", f"The autopilot has no parameter {self.name}.", self.if_missing
             )
         if self.accepts(actual):
             return None
         return Refusal(
             "wrong_parameter",
             f"{self.name} is {actual:g}, and must be {self._acceptable} so that {self.purpose}.",
-            f"Set it to {self.value:g}, or run `drone-mcp doctor --fix`.",
+            f"Set it to {self.value:g}, or run `drone-mcp doctor --fix`. {self.advice}".rstrip(),
         )
 
     @property
@@ -53,6 +55,8 @@ class Setting:
         if self.within is None:
             return " or ".join(f"{value:g}" for value in (self.value, *self.also))
         low, high = self.within
+        if math.isinf(high):
+            return f"at least {low:g}"
         return f"{low:g}" if low == high else f"from {low:g} to {high:g}"
 
 
@@ -68,7 +72,9 @@ def required_settings(
     ceiling_m = min((fence or site.fence).ceiling_m, HIGHEST_CEILING_M)
     ceilings = ceiling_m, min(max(ceiling_m, site.fence.ceiling_m, highest_m), HIGHEST_CEILING_M)
     wait_s = math.ceil(site.limits.land_after_s) + HEARTBEAT_S
-    return (_ardupilot if autopilot == "ardupilot" else _px4)(ceilings, wait_s)
+    if autopilot == "ardupilot":
+        return _ardupilot(ceilings, wait_s) + _ardupilot_battery()
+    return _px4(ceilings, wait_s) + _px4_battery(site.limits.failsafe_battery)
 
 
 _STOPS = "the vehicle stops within a second when its setpoints do"
@@ -76,6 +82,8 @@ _CEILING = "the autopilot's ceiling is the site's"
 _BREACH = "a breach of the fence stops the vehicle, and does not send it straight home"
 _LANDS = "the vehicle lands where it is when MAVROS is lost"
 _WAITS = "the vehicle waits out the site's land_after_s before it lands"
+_COMES_DOWN = "the vehicle comes down by itself before its battery is empty"
+_OURS_FIRST = "the battery failsafe acts in time, but after the safety node's own way down"
 
 
 def _ardupilot(ceilings: tuple[float, float], wait_s: int) -> tuple[Setting, ...]:
@@ -87,6 +95,34 @@ def _ardupilot(ceilings: tuple[float, float], wait_s: int) -> tuple[Setting, ...
         Setting("FENCE_ALT_MAX", float(ceilings[0]), _CEILING, within=ceilings),
         Setting("FS_GCS_ENABLE", 5, _LANDS),
         Setting("FS_GCS_TIMEOUT", float(wait_s), _WAITS, within=(wait_s, 2 * wait_s)),
+    )
+
+
+def _ardupilot_battery() -> tuple[Setting, ...]:
+    battery_setting = partial(
+        Setting,
+        purpose=_COMES_DOWN,
+        # ArduPilot hides these parameters while it has no battery monitor.
+        if_missing="Set up the battery monitor (BATT_MONITOR) and reboot the autopilot, "
+        "or check `autopilot` in the site file.",
+    )
+    advice = "BATT_LOW_VOLT has to suit the pack: about 3.5 V a cell, so 10.5 is for 3 cells only."
+    return (
+        # Not 5, which stops the motors, nor 7, which hovers.
+        battery_setting("BATT_FS_LOW_ACT", 1, also=(2, 3, 4, 6), advice=advice),
+        # Only the user knows the pack, so any voltage that one can have is left alone.
+        battery_setting("BATT_LOW_VOLT", 10.5, within=(1.0, math.inf), advice=advice),
+        # 0 switches the failsafe off, and the most that ArduPilot offers is 120.
+        battery_setting("BATT_LOW_TIMER", 10, within=(1, 30)),
+    )
+
+
+def _px4_battery(highest: float) -> tuple[Setting, ...]:
+    return (
+        Setting("COM_LOW_BAT_ACT", 2, _COMES_DOWN, also=(3,)),
+        Setting("BAT_CRIT_THR", 0.07, _OURS_FIRST, within=(0.05, highest), rounding=1e-6),
+        # This level lands the vehicle too, even when it is set above the critical one.
+        Setting("BAT_EMERGEN_THR", 0.05, _OURS_FIRST, within=(0.0, highest), rounding=1e-6),
     )
 
 
