@@ -31,6 +31,12 @@ class Airframe:
     stuck: bool = False
     hardest_touchdown_mps: float = 0.0
     _thrust: complex = 0j
+    steady_wind: complex = 0j
+
+    @property
+    def hover_lean_rad(self) -> float:
+        """How far it has to lean to stay in place."""
+        return math.atan2(self.drag_per_s * abs(self.steady_wind), GRAVITY_MPS2)
 
     @property
     def cell_voltage_v(self) -> float:

@@ -24,6 +24,7 @@ from drone_mcp.sim.noise import Estimate
 SPOOL_UP_S = 2.3
 THROTTLE_UP_S = 0.95
 LAND_DETECTION_S = 1.6
+STEEPEST_LANDED_LEAN_RAD = math.radians(15.0)
 DISARM_AFTER_LANDING_S = 0.5
 MANUAL_RECOVERY_S = 10.0
 REPEAT_BREACH_M = 20.0
@@ -100,6 +101,7 @@ class SimulatedArduPilot(SimulatedAutopilot):
         self._takeoff_alt_m: float | None = None
         self._lift_off_s = math.inf
         self._on_ground_since_s = NEVER
+        self._lean_rad = 0.0
         self._above_home = False
         self._breached_at: tuple[complex, float] | None = None
         self._recovery_s = NEVER
@@ -248,13 +250,24 @@ class SimulatedArduPilot(SimulatedAutopilot):
         if not self.flying:
             self._wait_on_ground()
             return
-        if self._touching_s >= LAND_DETECTION_S:
+        if self._detects_landing():
             self.flying, self._target, self._on_ground_since_s = False, None, self.uptime_s
         elif self.mode in POSITION_MODES and not self.has_position:
             self.say(CRITICAL, "EKF Failsafe: changed to LAND Mode")
             self._enter("LAND")
         else:
             self._watch_fence()
+
+    def _detects_landing(self) -> bool:
+        """Never while it asks for a steep lean.
+
+        On the ground nothing unwinds the position control, so it goes on asking for the lean
+        that held it against the wind.
+        """
+        if not self._touching_s:
+            self._lean_rad = self.airframe.hover_lean_rad
+        leaning = self.guided and self.has_position and self._lean_rad > STEEPEST_LANDED_LEAN_RAD
+        return self._touching_s >= LAND_DETECTION_S and not leaning
 
     def _wait_on_ground(self) -> None:
         landed = self.mode == "LAND" or self._above_home

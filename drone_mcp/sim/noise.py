@@ -37,6 +37,11 @@ class Wind:
         self._turbulence = Drift(TURBULENCE * abs(mean), 4.0, random)
         self.gust = 0j
 
+    @property
+    def steady(self) -> complex:
+        """Without the turbulence."""
+        return self._mean + self.gust
+
     def step(self, dt: float) -> complex:
         self._turbulence.step(dt)
         return self._mean + self._turbulence.horizontal + self.gust

@@ -84,6 +84,7 @@ class SimulatedVehicle:
     def step(self, dt: float) -> list[Message]:
         """Let dt seconds pass, and return what MAVROS then publishes."""
         parts = math.ceil(dt / LONGEST_STEP_S - 1e-6)
+        self.airframe.steady_wind = self._wind.steady
         for _ in range(parts):
             self.autopilot.step(self._wind.step(dt / parts), dt / parts)
         if self._fault_ends_s:
