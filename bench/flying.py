@@ -15,7 +15,7 @@ from report import Row, percentile
 
 from drone_mcp.vehicle.driver import INPUT_TIMEOUT_S
 from support.rig import leg, route
-from support.stack import descendants, running_stack
+from support.stack import NO_RESPAWN, descendants, running_stack
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def fleet_of(count, speedup=1):
     with (
         tempfile.TemporaryDirectory() as folder,
         redirect_stdout(io.StringIO()),
-        running_stack(folder, vehicles=count, speedup=speedup) as stack,
+        running_stack(folder, vehicles=count, speedup=speedup, extra=NO_RESPAWN) as stack,
     ):
         yield stack
 

@@ -17,12 +17,18 @@ from drone_mcp.bringup.sitl import mavros_parameters, sitl_command, usual_fcu_ur
 from drone_mcp.refusal import Refusal
 from drone_mcp.resources import config_file
 from drone_mcp.ros.dds_profile import profile_environment
-from drone_mcp.ros.stack import NodeSpec, Side, StackOptions, local_url, stack
+from drone_mcp.ros.stack import (
+    LANDING_S,
+    RESPAWN_DELAY_S,
+    RESPAWNS,
+    NodeSpec,
+    Side,
+    StackOptions,
+    local_url,
+    stack,
+)
 
 _REFUSED = 2  # the exit code of a node that cannot start
-_RESPAWNS = 10
-# How long launch lets the safety node go on after Ctrl-C, to land its vehicles.
-_LANDING_S = 300
 
 
 def describe(build: Callable[[Arguments], list[Any]], *names: str) -> Any:
@@ -109,7 +115,7 @@ def _stack(
 
     safety = None
     if "safety" in specs:
-        safety = node(specs.pop("safety"), sigterm_timeout=str(_LANDING_S))
+        safety = node(specs.pop("safety"), sigterm_timeout=str(LANDING_S))
     actions = [safety] if safety else []
     actions += [node(spec, outlives=safety) for spec in specs.values()]
     if "station" in specs:
@@ -160,8 +166,8 @@ def _node(given: Arguments, package: str, executable: str, **options: Any) -> Or
         "exec_name": executable,
         "output": "screen",
         "respawn": given.flag("respawn"),
-        "respawn_delay": 2.0,
-        "respawn_max_retries": _RESPAWNS,
+        "respawn_delay": RESPAWN_DELAY_S,
+        "respawn_max_retries": RESPAWNS,
     }
     return OrderedNode(package=package, executable=executable, **(defaults | options))
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import math
 import os
 import signal
 import socket
@@ -19,6 +20,8 @@ from drone_mcp.ros.stack import NodeSpec, ros_arguments
 
 _PR_SET_PDEATHSIG = 1
 _GRACE_S = 10.0
+# For a restarted node to load and find the others. Until then nothing could be landed.
+_SETTLING_S = 15.0
 SPARE_DOMAINS = range(1, 20)
 
 
@@ -77,22 +80,35 @@ def own_domain(candidates: Iterable[int]) -> Iterator[int]:
 
 
 class Processes:
+    """A node that ends stays down, unless `restart` is called."""
+
     def __init__(self, specs: Sequence[NodeSpec], domain: int, log: IO[str] | None = None) -> None:
+        self._specs = {spec.executable: spec for spec in specs}
+        self._domain, self._log = domain, log
+        self._running = {spec.executable: self._start(spec) for spec in specs}
+        self._settled_s = 0.0
+
+    def _start(self, spec: NodeSpec) -> subprocess.Popen[bytes]:
         parent = os.getpid()
-        # A pool of maths threads in each of these would only fight over the cores.
-        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "ROS_DOMAIN_ID": str(domain)}
-        self._running = {
-            spec.executable: subprocess.Popen(
-                [sys.executable, "-P", "-m", spec.module, *ros_arguments(spec.parameters)],
-                stdin=subprocess.DEVNULL,
-                stdout=log or sys.stderr,
-                stderr=log,
-                env=environment,
-                start_new_session=True,
-                preexec_fn=lambda: signal_when_parent_dies(signal.SIGKILL, parent),
-            )
-            for spec in specs
-        }
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", spec.module, *ros_arguments(spec.parameters)],
+            stdin=subprocess.DEVNULL,
+            stdout=self._log or sys.stderr,
+            stderr=self._log,
+            # A pool of maths threads in each of these would only fight over the cores.
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "ROS_DOMAIN_ID": str(self._domain)},
+            start_new_session=True,
+            preexec_fn=lambda: signal_when_parent_dies(signal.SIGKILL, parent),
+        )
+
+    def restart(self, name: str) -> None:
+        """For a node that `newly_ended` has named."""
+        self._running[name] = self._start(self._specs[name])
+        if self._specs[name].side == "vehicle":
+            self._settled_s = time.monotonic() + _SETTLING_S
+
+    def is_running(self, name: str) -> bool:
+        return name in self._running and self._running[name].poll() is None
 
     def newly_ended(self) -> dict[str, int]:
         ended = {name: p.returncode for name, p in self._running.items() if p.poll() is not None}
@@ -100,13 +116,24 @@ class Processes:
             del self._running[name]
         return ended
 
+    def wait(self, name: str, until_s: float, hurry: Callable[[], bool]) -> None:
+        """For the node to end, but no longer than to that monotonic time."""
+        while self.is_running(name) and time.monotonic() < until_s and not hurry():
+            time.sleep(0.05)
+
+    def land(self, hurry: Callable[[], bool]) -> bool:
+        """Ends the safety node, which lands its vehicles first. False if it was down, or failed."""
+        self.wait("safety", self._settled_s, hurry)
+        if not self.is_running("safety"):
+            return False
+        safety = self._running["safety"]
+        safety.terminate()
+        self.wait("safety", math.inf, hurry)
+        return not safety.returncode
+
     def land_and_stop(self, hurry: Callable[[], bool]) -> None:
-        """The safety node lands its vehicles before it ends, and needs the others until then."""
-        safety = self._running.get("safety")
-        if safety:
-            safety.terminate()
-            while safety.poll() is None and not hurry():
-                time.sleep(0.05)
+        """The safety node needs the others until it has landed its vehicles."""
+        self.land(hurry)
         for _ in range(2):
             for process in self._running.values():
                 process.terminate()

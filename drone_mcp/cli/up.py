@@ -57,6 +57,7 @@ def up(
     as_json: Annotated[
         bool, typer.Option("--json", help="Once ready, print URLs and tokens as one line.")
     ] = False,
+    respawn: Annotated[bool, typer.Option(help="Restart a node that dies.")] = True,
 ) -> None:
     """Start the nodes, the station and the MCP server. Ctrl-C lands what is flying."""
     from drone_mcp.resources import require_ros
@@ -99,7 +100,7 @@ def up(
         host=host,
         port=port,
     )
-    StackRun(options, as_json).until_signalled()
+    StackRun(options, as_json, respawn).until_signalled()
 
 
 def say(text: str) -> None:
@@ -110,14 +111,16 @@ def say(text: str) -> None:
 
 
 class StackRun:
-    def __init__(self, options: "StackOptions", as_json: bool) -> None:
+    def __init__(self, options: "StackOptions", as_json: bool, respawn: bool = True) -> None:
         from drone_mcp.airspace.site_file import read_site
         from drone_mcp.cli.processes import require_free_port
         from drone_mcp.ros.stack import local_url
         from drone_mcp.station.auth.tokens import first_access
 
         self._options, self._as_json, self._signals = options, as_json, 0
+        self._respawn = respawn
         site = options.site()
+        self._land_after_s = site.limits.land_after_s
         for note in read_site(options.site_file, datetime.now(UTC))[1] if options.site_file else ():
             say(note)
         for port in (options.port, options.port + 1):
@@ -128,7 +131,8 @@ class StackRun:
 
     def until_signalled(self) -> None:
         from drone_mcp.cli.processes import SPARE_DOMAINS, Processes, own_domain
-        from drone_mcp.ros.stack import stack
+        from drone_mcp.cli.respawn import Respawner
+        from drone_mcp.ros.stack import RESPAWNS, stack
 
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._count_signal)
@@ -144,13 +148,33 @@ class StackRun:
             processes = Processes(stack(self._options), domain)
             try:
                 self._wait_until_ready(processes)
+                was_ready = not self._signals
+                respawner = Respawner(processes, say, RESPAWNS if self._respawn else 0)
                 while not self._signals:
-                    for name, code in processes.newly_ended().items():
-                        say(f"THE {name.upper()} NODE ENDED (code {code}). Land, then restart.")
+                    respawner.tick()
                     time.sleep(0.1)
                 say("Landing what is flying, then stopping. Press Ctrl-C again not to wait.")
+                if was_ready and not processes.land(self._in_a_hurry):
+                    self._let_the_vehicle_node_land(processes)
             finally:
-                processes.land_and_stop(lambda: self._signals > 1)
+                processes.land_and_stop(self._in_a_hurry)
+
+    def _in_a_hurry(self) -> bool:
+        return self._signals > 1
+
+    def _let_the_vehicle_node_land(self, processes: "Processes") -> None:
+        """Only the safety node could tell us when all are down, so this waits out the longest."""
+        from drone_mcp.ros.stack import LANDING_S
+
+        if not processes.is_running("vehicle"):
+            say("THE SAFETY AND VEHICLE NODES ARE DOWN. A pilot has to land what is flying.")
+            return
+        wait_s = 2 * self._land_after_s + LANDING_S
+        say(
+            f"THE SAFETY NODE IS DOWN. The vehicle node gets {wait_s:.0f} s to land what is "
+            "flying. Press Ctrl-C again once all are on the ground."
+        )
+        processes.wait("vehicle", time.monotonic() + wait_s, self._in_a_hurry)
 
     def _count_signal(self, *_: object) -> None:
         self._signals += 1

@@ -9,6 +9,9 @@ from drone_mcp.airspace.site import AutopilotName, Site
 from drone_mcp.airspace.site_file import resolve_site
 
 DEFAULT_PORT = 8750
+# A node that dies is restarted after this long, so many times.
+RESPAWN_DELAY_S, RESPAWNS = 2.0, 10
+LANDING_S = 300  # how long a landing may take after Ctrl-C
 Parameters = dict[str, str | int | float | bool]
 Side = Literal["simulator", "vehicle", "station"]
 

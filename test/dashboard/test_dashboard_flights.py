@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from support.browser import TABLETS, Dashboard
 from support.missions import flight, route
 from support.scripted_bridge import Agent, over_http
-from support.stack import running_stack
+from support.stack import NO_RESPAWN, running_stack
 from support.station import crossing
 
 HOSTILE = '=HYPERLINK("x")<img src=x onerror=alert(1)><b>Approved</b>'
@@ -20,7 +20,8 @@ pytestmark = pytest.mark.timeout(600)  # the first test also waits for the stack
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    with running_stack(tmp_path_factory.mktemp("stack"), vehicles=2, speedup=8) as stack:
+    folder = tmp_path_factory.mktemp("stack")
+    with running_stack(folder, vehicles=2, speedup=8, extra=NO_RESPAWN) as stack:
         yield stack
 
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from support.browser import Dashboard
 from support.scripted_model import ScriptedModel, inspection
-from support.stack import running_stack
+from support.stack import NO_RESPAWN, running_stack
 from support.waiting import wait_for
 from support.workers import CALL_COST_USD, WorkerProcess, bare_repository, git
 
@@ -16,7 +16,8 @@ pytestmark = pytest.mark.timeout(600)  # the first test also waits for the stack
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    with running_stack(tmp_path_factory.mktemp("stack"), vehicles=1, speedup=8) as stack:
+    folder = tmp_path_factory.mktemp("stack")
+    with running_stack(folder, vehicles=1, speedup=8, extra=NO_RESPAWN) as stack:
         stack.worker_token = stack.cli(
             "token", "create", "--role=worker", "--name=w"
         ).stdout.strip()

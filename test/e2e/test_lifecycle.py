@@ -9,7 +9,7 @@ import pytest
 from drone_mcp.cli.simulation import free_port_pair
 from support.probe import probing
 from support.rig import leg, route
-from support.stack import CLI, descendants, is_alive, running_stack, site_with
+from support.stack import CLI, NO_RESPAWN, descendants, is_alive, running_stack, site_with
 from support.waiting import wait_for
 
 HOVER = route(leg("drone1", (0, 10, 8, 600)))
@@ -29,6 +29,47 @@ def test_ending_up_lands_what_flies_and_leaves_no_process(tmp_path, number):
         assert "Traceback" not in stack.log.read_text()
 
 
+def hover_and_kill_safety(stack, probe):
+    mission_id = stack.fly(HOVER)
+    wait_for(lambda: probe.latest["drone1"][2] > 7)
+    stack.kill("safety")
+    return mission_id
+
+
+def test_a_killed_safety_node_comes_back_but_not_during_shutdown(tmp_path):
+    site = site_with(tmp_path, ["ardupilot"], limits={"land_after_s": 10})
+    with (
+        running_stack(tmp_path, site=site, sim="site", speedup=20) as stack,
+        probing(stack) as probe,
+    ):
+        mission_id = hover_and_kill_safety(stack, probe)
+        stack.said("THE SAFETY NODE ENDED (code -9). Restarting it in 2 s.")
+        assert stack.ended(mission_id)["status"] == "failed"
+        stack.until_parked()
+        assert probe.latest["drone1"][2] == 0
+
+        hover_and_kill_safety(stack, probe)
+        stack.process.send_signal(signal.SIGINT)
+        stack.said("THE SAFETY NODE IS DOWN")
+        wait_for(lambda: probe.latest["drone1"][2] == 0)
+        stack.process.send_signal(signal.SIGINT)
+        assert stack.process.wait(30) == 0
+        assert stack.log.read_text().count("Restarted the safety node") == 1
+
+
+def test_ctrl_c_lands_what_flies_just_after_a_restart_of_the_safety_node(tmp_path):
+    # So long that nothing lands by itself.
+    site = site_with(tmp_path, ["ardupilot"], limits={"land_after_s": 600})
+    with running_stack(tmp_path, site=site, sim="site") as stack, probing(stack) as probe:
+        hover_and_kill_safety(stack, probe)
+        stack.said("Restarted the safety node")
+        started = descendants(stack.process.pid)
+        stack.process.send_signal(signal.SIGINT)
+        assert stack.process.wait(50) == 0
+        assert probe.latest["drone1"][2] == 0
+        assert not any(map(is_alive, started))
+
+
 def test_a_killed_station_fails_its_mission_and_stops_still_work(tmp_path):
     with (
         running_stack(
@@ -36,6 +77,7 @@ def test_a_killed_station_fails_its_mission_and_stops_still_work(tmp_path):
             site=site_with(tmp_path, ["px4"], limits={"land_after_s": 600}),
             sim="site",
             speedup=20,
+            extra=NO_RESPAWN,
         ) as stack,
         probing(stack) as probe,
     ):

@@ -21,6 +21,7 @@ from support.domain import own_domain
 from support.waiting import wait_for
 
 CLI = [sys.executable, "-P", "-m", "drone_mcp.cli.main"]
+NO_RESPAWN = ("--no-respawn",)  # as `extra`, where a killed node has to stay dead
 
 
 def is_alive(pid):
@@ -144,7 +145,10 @@ class Stack(Clients):
         }
         self.restarted = []
         self._nodes = {}
-        for pid in descendants(process.pid):
+        self._find_nodes()
+
+    def _find_nodes(self):
+        for pid in descendants(self.process.pid):
             with suppress(OSError):
                 argv = Path(f"/proc/{pid}/cmdline").read_text().rstrip("\0").split("\0")
                 if "--ros-args" in argv:
@@ -155,15 +159,21 @@ class Stack(Clients):
                     )
 
     def pid(self, node):
+        self._find_nodes()
         return self._nodes[node][0]
 
     def kill(self, node):
         """simulator, vehicle, safety, mission, station, bridge or markers."""
-        os.kill(self.pid(node), signal.SIGKILL)
-        wait_for(lambda: not is_alive(self.pid(node)), f"the {node} node to die")
+        pid = self.pid(node)
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: not is_alive(pid), f"the {node} node to die")
+
+    def said(self, words):
+        """Waits until `up` has."""
+        wait_for(lambda: words in self.log.read_text(), f"`up` to say {words!r}")
 
     def restart(self, node, script=None):
-        """A `script` runs in the node's place, with the same parameters."""
+        """For a stack with NO_RESPAWN. A `script` runs in the node's place, with its parameters."""
         argv = self._nodes[node][1]
         if script:
             argv = [sys.executable, str(script), *argv[argv.index("--ros-args") :]]
