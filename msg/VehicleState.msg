@@ -14,7 +14,7 @@ bool armed
 bool airborne            # true while unknown
 string mode              # the autopilot's own name for it
 float64 battery          # 0 to 1, NaN while unknown
-string phase             # ground, taking_off, following, holding, landing or yielded
+string phase             # ground, taking_off, following, holding, recovering, descending, landing or yielded
 uint64 sequence          # of the last command taken up
 string fault             # why that command failed, or empty
 string fence_digest      # of the fence that the autopilot holds

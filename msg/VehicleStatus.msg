@@ -28,3 +28,5 @@ float64 tracking_error_m
 float64 lag
 uint64 claim_number
 string fence_digest
+Goal goal
+float64[] way_down       # east, north, up of each corner

@@ -44,7 +44,7 @@ class _Mission:
     endings: dict[str, VehicleStatus] = field(default_factory=dict)
 
 
-class Dispatch:
+class DispatchedMissions:
     """`launch` may run on another thread than the rest."""
 
     def __init__(self, nodes: Nodes) -> None:

@@ -73,13 +73,16 @@ def offer_mavros_names(
         runtime.node.create_subscription(
             kind,
             topics.of_source(vehicle.name, source, name),
-            lambda message: command_filter.target(runtime.now(), source, lambda: read(message)),
+            lambda message: command_filter.target(
+                runtime.now(), source, lambda: read(message), name
+            ),
             topics.STREAM,
         )
 
     def service(kind: Any, name: str, decide: Callable[[Any], Verdict]) -> None:
         def answer(request: Any, response: Any) -> Any:
-            accepted = decide(request).accepted
+            verdict = decide(request)
+            accepted = verdict.accepted and not verdict.outranked
             if kind is SetMode:
                 response.mode_sent = accepted
             else:

@@ -16,7 +16,7 @@ class Goal:
     """The default stands for none yet. A stop cancels a goal, as far as its rank allows."""
 
     id: int = 0  # rises within one run of the safety node
-    # route, takeoff, goto, setpoints, hold, step_aside, move_inside, return or land
+    # route, takeoff, goto, setpoints, step_aside, move_inside, return or land
     kind: str = ""
     caller: str = ""  # who asked for it; "monitor" for the safety node itself
     state: str = GoalState.SUCCEEDED
@@ -26,3 +26,10 @@ class Goal:
     @property
     def active(self) -> bool:
         return self.state == GoalState.ACTIVE
+
+    def describe(self) -> str:
+        how = f"{self.progress:.0%} done" if self.active else self.state
+        return f"{self.kind}: {how}" if self.id else ""
+
+
+NO_GOAL = Goal()

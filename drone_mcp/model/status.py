@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from drone_mcp.airspace.vectors import Vec
+from drone_mcp.model.goal import NO_GOAL, Goal
 
 StopAction = Literal["hold", "land", "return", "disarm"]
 CriticalAction = Literal["kill", "interrupt_landing", "take_control"]
@@ -46,6 +47,9 @@ class VehicleStatus:
     lag: float = 0.0  # how far it is behind or beside its setpoint, as a share of the tolerance
     claim_number: int = 0  # of its entry on fleet/claims; 0 for none
     fence_digest: str = ""
+    goal: Goal = NO_GOAL  # the one under way, or how the last one ended
+    # The corners of what it flies if its safety node dies, before it lands under the last.
+    way_down: tuple[Vec, ...] = ()
 
     @property
     def position(self) -> Vec:
@@ -69,6 +73,9 @@ class Verdict:
     remedy: str = ""
     distance_m: float = 0.0
     eta_s: float = 0.0
+    goal_id: int = 0  # the vehicle's goal after this command
+    # A stop that left a stronger one in force (rule 16). Any clearance has ended all the same.
+    outranked: bool = False
 
     @property
     def accepted(self) -> bool:

@@ -51,6 +51,8 @@ class Command(NamedTuple):
     kind: str = "idle"
     motion: Motion = Motion(ZERO)
     yaw_rad: float = math.nan
+    way_down: tuple[Vec, ...] = ()
+    way_down_mps: float = 0.0
 
 
 def braking(position: Vec, velocity: Vec) -> Segment:
@@ -67,7 +69,7 @@ def braking_point(position: Vec, velocity: Vec) -> Vec:
 
 
 def may_land_blind(here: Vec, fence: Fence, others: Iterable[Vec], limits: Limits) -> bool:
-    """For a vehicle node with no safety node: not onto a keep-out zone, nor onto a vehicle."""
+    """For a vehicle node with no way down: not onto a keep-out zone, nor onto a vehicle."""
     apart_m = limits.separation_m + limits.tolerance_m
     if any(other[2] < here[2] and math.dist(other[:2], here[:2]) < apart_m for other in others):
         return False

@@ -7,6 +7,9 @@ from drone_mcp.motion.flight import HANDOVER_ALT_M, TOUCHDOWN_S
 
 # A battery that reports nothing is neither empty nor full.
 UNKNOWN_BATTERY = 0.5
+# To come to rest and claim a way, and what a detour or a headwind adds to flying it.
+BRAKING_S, DETOUR = 10.0, 1.2
+_SLOWEST_DESCENT_MPS = 1.0
 
 
 def battery_needed(duration_s: float, endurance_s: float) -> float:
@@ -25,3 +28,35 @@ def landing_time(alt_m: float, limits: Limits) -> float:
     speed_mps = limits.vertical_speed_mps
     descent_s = max(alt_m - HANDOVER_ALT_M, 0.0) / speed_mps + speed_mps / limits.acceleration_mps2
     return descent_s + TOUCHDOWN_S
+
+
+def descent_time(alt_m: float) -> float:
+    """The same with time to spare, as an autopilot left to itself may take it."""
+    return max(alt_m, 0.0) / _SLOWEST_DESCENT_MPS + TOUCHDOWN_S
+
+
+def way_down_needs(level_s: float, alt_m: float, endurance_s: float, limits: Limits) -> float:
+    """The battery at which a way down has to begin, whose level part takes so long."""
+    level_s = level_s and BRAKING_S + DETOUR * level_s
+    to_land = (
+        battery_needed(level_s + descent_time(alt_m), endurance_s) + limits.battery_reserve / 4
+    )
+    # The autopilot's own failsafe lands blind, so it has to be above free ground by then.
+    to_get_clear = level_s and battery_needed(level_s, endurance_s) + limits.failsafe_battery
+    return max(to_land, to_get_clear)
+
+
+class BatteryGauge:
+    """The reported level; while there is none, the last one less the time flown since."""
+
+    def __init__(self, endurance_s: float) -> None:
+        self._endurance_s = endurance_s
+        self._level, self._known_s = UNKNOWN_BATTERY, math.inf
+
+    def read(self, now_s: float, reported: float, parked: bool) -> float:
+        if not math.isnan(reported):
+            self._level, self._known_s = reported, now_s
+        elif parked:
+            self._level, self._known_s = UNKNOWN_BATTERY, now_s
+        self._known_s = min(self._known_s, now_s)
+        return self._level - battery_needed(now_s - self._known_s, self._endurance_s)

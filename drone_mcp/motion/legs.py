@@ -2,11 +2,12 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, add, norm, scale, sub, unit
-from drone_mcp.motion.trajectory import Segment
+from drone_mcp.motion.trajectory import Segment, Trajectory, wait
 
 CREEP_MPS = 0.24
 _SHORTEST_STRETCH_M = 0.25
@@ -66,6 +67,19 @@ def safe_leg(
         ):
             return segments
         top_mps = max(segments[0].pace_mps * _SPEED_STEP, CREEP_MPS)
+
+
+def safe_path(
+    corners: Sequence[Vec], speed_mps: float, fence: Fence, limits: Limits
+) -> Trajectory | None:
+    """A `safe_leg` from each corner to the next."""
+    segments = [wait(corners[0], 0.0)]
+    for a, b in itertools.pairwise(corners):
+        leg = safe_leg(a, b, speed_mps, fence, limits)
+        if leg is None:
+            return None
+        segments += leg
+    return Trajectory.chain(segments)
 
 
 def recent_speed(pace_mps: float, elapsed_s: float) -> float:

@@ -63,6 +63,15 @@ class Reservation:
         needed_m = margin_m + self.radius_m
         return self.distance(a, b, needed_m) < needed_m
 
+    def at_height(self, alt_m: float) -> Self:
+        """Its ground plan at this height, for keeping clear of all the air above and below it."""
+        volume = self.volume and replace(self.volume, floor_m=None, ceiling_m=None)
+        return replace(self, path=tuple(at_height(p, alt_m) for p in self.path), volume=volume)
+
+    @cached_property
+    def ground_plan(self) -> Self:
+        return self.at_height(0.0)
+
     @cached_property
     def bounds(self) -> tuple[float, float, float, float]:
         """West, south, east and north, not counting radius_m."""

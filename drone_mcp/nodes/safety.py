@@ -16,6 +16,7 @@ from drone_mcp.model.vehicle import Command
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.ros import convert, topics
 from drone_mcp.ros.fence_feed import FenceFeed
+from drone_mcp.ros.memory_file import MemoryFile
 from drone_mcp.ros.runtime import NodeRuntime, run
 from drone_mcp.ros.traffic_feed import PeerFeed
 from drone_mcp.safety import tiers
@@ -83,7 +84,10 @@ class SafetyNode:
             msg.VehicleCommand, topics.command(vehicle.name), topics.RELIABLE
         )
         self._command = msg.VehicleCommand()
-        self.supervisor = supervisor = Supervisor(runtime.site, vehicle, reporter.traffic, self)
+        self._file = MemoryFile(runtime, vehicle)
+        self.supervisor = supervisor = Supervisor(
+            runtime.site, vehicle, reporter.traffic, self, self._file.memory
+        )
         self.command_filter = command_filter = CommandFilter(supervisor, self)
         runtime.node.create_subscription(
             msg.VehicleState,
@@ -102,6 +106,10 @@ class SafetyNode:
             self._offer(source)
             if runtime.site.sources[source].mavros_names:
                 offer_mavros_names(runtime, vehicle, source, command_filter, supervisor.control)
+
+    def tick(self, now_s: float) -> None:
+        self.supervisor.tick(now_s)
+        self._file.keep(self.supervisor.memory)
 
     def command(self, command: Command) -> None:
         convert.fill_command(self._command, command)
@@ -171,8 +179,8 @@ def _serve(runtime: NodeRuntime) -> None:
 
     runtime.node.create_subscription(msg.Lease, topics.LEASE, on_lease, topics.STREAM)
     FenceFeed(runtime, on_fence)
-    for supervisor in supervisors:
-        runtime.every_tick(supervisor.tick)
+    for node in nodes:
+        runtime.every_tick(node.tick)
     runtime.every_tick(reporter.tick)
     runtime.spin()
 
@@ -182,7 +190,7 @@ def _serve(runtime: NodeRuntime) -> None:
             node.command_filter.stop(
                 runtime.now(), "operator", "shutdown", "land", "The safety node is ending."
             )
-    runtime.linger(lambda: any(g.activity == "landing" and g.control.located for g in supervisors))
+    runtime.linger(lambda: any(s.activity == "landing" and s.control.located for s in supervisors))
 
 
 def main() -> None:

@@ -90,10 +90,16 @@ def _serve(runtime: NodeRuntime) -> None:
     runtime.spin()
     # A safety node that got the same signal is landing the vehicles, through us.
     end_s = time.monotonic() + _LINGER_S
-    steered = ("taking_off", "following", "holding")
-    runtime.linger(
-        lambda: time.monotonic() < end_s and any(n.driver.phase in steered for n in nodes)
-    )
+
+    def needed() -> bool:
+        nonlocal end_s
+        phases = {node.driver.phase for node in nodes}
+        # Only a hover may be left to the autopilot.
+        if phases & {"following", "descending"}:
+            end_s = time.monotonic() + _LINGER_S
+        return time.monotonic() < end_s and not phases <= {"ground", "landing", "yielded"}
+
+    runtime.linger(needed)
 
 
 def main() -> None:

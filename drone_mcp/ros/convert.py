@@ -1,6 +1,8 @@
 """Between our ROS messages and the plain objects that the logic uses."""
 
 import math
+from array import array
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,6 +12,7 @@ from drone_mcp import msg, srv
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec
 from drone_mcp.airspace.zone import Zone
+from drone_mcp.model.goal import Goal
 from drone_mcp.model.grant import Grant
 from drone_mcp.model.status import Event, VehicleStatus, Verdict
 from drone_mcp.model.vehicle import Command, VehicleState
@@ -18,7 +21,8 @@ from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Motion, Trajectory
 from drone_mcp.refusal import Refusal
 
-_STATUS_FIELDS = [field.name for field in fields(VehicleStatus)]
+_STATUS_FIELDS = [field.name for field in fields(VehicleStatus)[:-2]]  # all but goal and way_down
+_GOAL_FIELDS = [field.name for field in fields(Goal)]
 _STATE_VECTORS = ("position", "velocity", "local_origin")
 _STATE_SCALARS = [
     f.name for f in fields(VehicleState) if f.name not in (*_STATE_VECTORS, "problems")
@@ -40,6 +44,14 @@ def point(value: Vec) -> Any:
 
 def vector3(value: Vec) -> Any:
     return Vector3(x=float(value[0]), y=float(value[1]), z=float(value[2]))
+
+
+def _numbers(corners: Sequence[Vec]) -> list[float]:
+    return [float(x) for corner in corners for x in corner]
+
+
+def _corners(x: Sequence[float]) -> tuple[Vec, ...]:
+    return tuple(zip(x[0::3], x[1::3], x[2::3], strict=True))
 
 
 def _nan_for_none(value: float | None) -> float:
@@ -74,7 +86,8 @@ def fill_command(message: Any, command: Command) -> None:
     message.run_id, message.vehicle_run_id, message.sequence, message.kind = command[:4]
     position, velocity, acceleration = command.motion
     message.motion[:] = position + velocity + acceleration
-    message.yaw_rad = command.yaw_rad
+    message.yaw_rad, message.way_down_mps = command.yaw_rad, float(command.way_down_mps)
+    message.way_down = array("d", _numbers(command.way_down))
 
 
 def command_from(message: Any) -> Command:
@@ -87,16 +100,24 @@ def command_from(message: Any) -> Command:
         message.kind,
         motion,
         message.yaw_rad,
+        _corners(message.way_down),
+        message.way_down_mps,
     )
 
 
 def fill_status(message: Any, status: VehicleStatus) -> None:
     for name in _STATUS_FIELDS:
         setattr(message, name, getattr(status, name))
+    for name in _GOAL_FIELDS:
+        setattr(message.goal, name, getattr(status.goal, name))
+    message.way_down = array("d", _numbers(status.way_down))
 
 
 def status_from(message: Any) -> VehicleStatus:
-    return VehicleStatus(*[getattr(message, name) for name in _STATUS_FIELDS])
+    goal = Goal(*[getattr(message.goal, name) for name in _GOAL_FIELDS])
+    values = [getattr(message, name) for name in _STATUS_FIELDS]
+    values += goal, _corners(message.way_down)
+    return VehicleStatus(*values)
 
 
 def verdict_message(verdict: Verdict) -> Any:
@@ -161,17 +182,15 @@ def claim_message(space: Reservation, run_id: str = "", number: int = 0) -> Any:
         vehicle=space.vehicle,
         run_id=run_id,
         number=number,
-        path=[float(x) for corner in space.path for x in corner],
+        path=_numbers(space.path),
         volume=[zone_message(space.volume)] if space.volume else [],
         radius_m=float(space.radius_m),
     )
 
 
 def reservation_from(message: Any) -> Reservation:
-    x = message.path
-    path = tuple(zip(x[0::3], x[1::3], x[2::3], strict=True))
     volume = zone_from(message.volume[0]) if message.volume else None
-    return Reservation(message.vehicle, path, volume, message.radius_m)
+    return Reservation(message.vehicle, _corners(message.path), volume, message.radius_m)
 
 
 def flight_message(flight: Flight) -> Any:

@@ -1,7 +1,6 @@
 """The fence in force, for the nodes aboard: the station's, remembered across a restart."""
 
 import json
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -58,7 +57,5 @@ class FenceFeed:
 
     def _remember(self, fence: Fence) -> None:
         zones = [zone.to_json() for zone in fence.zones]
-        draft = self._file.with_suffix(f".{os.getpid()}")
-        draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.write_text(json.dumps({"replaces": self._runtime.site.fence.digest, "zones": zones}))
-        draft.replace(self._file)
+        replaces = self._runtime.site.fence.digest
+        self._runtime.write_state(self._file.name, {"replaces": replaces, "zones": zones})

@@ -9,7 +9,7 @@ from operator import methodcaller
 from drone_mcp import msg, srv
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec
-from drone_mcp.fleet.dispatch import Dispatch
+from drone_mcp.fleet.dispatch import DispatchedMissions
 from drone_mcp.model.grant import Grant
 from drone_mcp.model.status import CriticalAction, StopAction, VehicleStatus, Verdict
 from drone_mcp.motion.flight import Flight
@@ -31,7 +31,7 @@ class RosFleet:
     def __init__(self, runtime: NodeRuntime) -> None:
         self._runtime, node = runtime, runtime.node
         self._traffic = Traffic(runtime.site)
-        self._dispatch = Dispatch(self)
+        self._dispatch = DispatchedMissions(self)
         self._listener: FleetListener | None = None
         self._news: queue.SimpleQueue[Callable[[FleetListener], None]] = queue.SimpleQueue()
         self._operator = SafetyClient(runtime, "operator")

@@ -1,6 +1,7 @@
 """The shell of every node's process: parameters, the site, ROS time, a tick, and a clean exit."""
 
 import gc
+import json
 import os
 import signal
 import sys
@@ -89,6 +90,13 @@ class NodeRuntime:
         raise Refusal(
             "invalid_parameter", f"The parameter {name} is {value!r}.", f"Give a {kind.__name__}."
         )
+
+    def write_state(self, name: str, content: object) -> None:
+        """As JSON in the state folder, where a reader finds the old file or the new, never half."""
+        draft = self.state_dir / f"{name}.{os.getpid()}"
+        self.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft.write_text(json.dumps(content))
+        draft.replace(self.state_dir / name)
 
     def now(self) -> float:
         """ROS time in seconds, for intervals only: in real time it is immune to clock steps."""

@@ -5,19 +5,25 @@ from abc import ABC, abstractmethod
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.maneuvers import Steps
+from drone_mcp.safety.states import Request
 
 
 class Clearance(ABC):
-    """It commands the vehicle only through its control, and only until the supervisor drops it."""
+    """It commands the vehicle only while the supervisor steps it, and leaves landing to that."""
 
     def __init__(self, control: VehicleControl, mission_id: str, source: str, holder: str) -> None:
         self.mission_id, self.source, self.holder = mission_id, source, holder
         self.leased = True
         self.activity = "holding" if control.airborne else "parked"
         self.time_s = 0.0
-        self.completed = False
+        # What it asks of the supervisor once it has nothing more to fly.
+        self.ending: Request | None = None
         self._control = control
         self._steps: Steps = iter(())
+
+    @property
+    def completed(self) -> bool:
+        return self.ending is not None
 
     @property
     def space(self) -> Fence:
@@ -28,6 +34,11 @@ class Clearance(ABC):
     def seconds_to_landing(self) -> float | None:
         """Where a landing is part of what was approved."""
         return None
+
+    @property
+    def progress(self) -> float:
+        """Of its present goal, from 0 to 1."""
+        return self._control.progress
 
     @abstractmethod
     def check_fence(self) -> None:

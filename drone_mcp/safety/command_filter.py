@@ -2,31 +2,30 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
+from typing import get_args
 
 from drone_mcp.airspace.frame import heading_to_yaw
 from drone_mcp.airspace.vectors import Vec, at_height
 from drone_mcp.model.grant import Grant, Setpoint
-from drone_mcp.model.status import Event, Verdict
+from drone_mcp.model.status import Event, Outcome, StopAction, Verdict
 from drone_mcp.motion.flight import Flight
 from drone_mcp.motion.legs import free_leg, least_margin
-from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import maneuvers, stops, tiers
+from drone_mcp.safety.answers import what_it_will_do
 from drone_mcp.safety.control import SafetyPublisher
 from drone_mcp.safety.free_clearance import FreeClearance
 from drone_mcp.safety.route_clearance import RouteClearance
+from drone_mcp.safety.states import State
 from drone_mcp.safety.supervisor import Supervisor
 from drone_mcp.safety.targets import Target, require_finite, stop_for_mode
+from drone_mcp.safety.ways import RECOVERY_REACH_M
 
 _ACCEPTED = Verdict()
 _ENDED = Verdict("no_clearance", "That mission has ended.")
-_RECOVERY_MPS, _RECOVERY_REACH_M = 0.8, 200.0
-_STOPPED = {
-    "hold": "It brakes and hovers.",
-    "land": "It brakes, then lands on the nearest free spot.",
-    "return": "It brakes, then flies home by a checked route; while there is none it holds.",
-}
+_RECOVERY_MPS = 0.8
 
 
 class CommandFilter:
@@ -48,6 +47,7 @@ class CommandFilter:
 
     def setpoint(self, now_s: float, setpoint: Setpoint) -> Verdict:
         def check() -> None:
+            tiers.require_for(self._sources, "mission", "setpoint")
             clearance = self._supervisor.clearance
             if not isinstance(clearance, RouteClearance) or not its_own:
                 raise self._no_clearance("mission")
@@ -61,9 +61,13 @@ class CommandFilter:
         return self._answer(now_s, "mission", "", check, setpoint.position)
 
     def takeoff(self, now_s: float, source: str, caller: str, alt_m: float) -> Verdict:
-        def check() -> Verdict:
+        def check() -> Verdict | None:
             require_finite(alt_m)
-            return self._free(source, caller, engage=True).takeoff(alt_m)
+            tiers.require_for(self._sources, source, "takeoff")
+            clearance = self._free(source, caller, engage=True)
+            return self._supervisor.steer(
+                "takeoff", caller or source, lambda: clearance.takeoff(alt_m)
+            )
 
         return self._answer(now_s, source, caller, check, at_height(self._control.position, alt_m))
 
@@ -76,19 +80,30 @@ class CommandFilter:
         speed_mps: float | None = None,
         heading_deg: float | None = None,
     ) -> Verdict:
-        def check() -> Verdict:
+        def check() -> Verdict | None:
             require_finite(*target, speed_mps or 0.0, heading_deg or 0.0)
+            tiers.require_for(self._sources, source, "goto")
             if source == "operator":
                 return self._move_inside(caller, target)
             yaw_rad = None if heading_deg is None else heading_to_yaw(heading_deg)
-            return self._free(source, caller, engage=True).goto(target, speed_mps, yaw_rad)
+            clearance = self._free(source, caller, engage=True)
+            return self._supervisor.steer(
+                "goto", caller or source, lambda: clearance.goto(target, speed_mps, yaw_rad)
+            )
 
         return self._answer(now_s, source, caller, check, target)
 
-    def target(self, now_s: float, source: str, read: Callable[[], Target]) -> Verdict:
+    def target(
+        self,
+        now_s: float,
+        source: str,
+        read: Callable[[], Target],
+        command: str = "setpoint_raw/local",
+    ) -> Verdict:
         """A setpoint in one of MAVROS's forms. `read` runs inside the check, as it may refuse."""
         self._control.now_s = now_s
         try:
+            tiers.require_for(self._sources, source, command)
             target = read()
         except Exception as error:
             return self._refuse(error, source, "", None)
@@ -96,21 +111,29 @@ class CommandFilter:
         def check() -> None:
             # An offboard node streams before it asks for its mode, and nothing is wrong with that.
             if not (self._supervisor.activity == "parked" and self._may_engage(source)):
-                self._free(source, "", engage=False).on_target(target)
+                clearance = self._free(source, "", engage=False)
+                self._supervisor.steer("setpoints", source, lambda: clearance.on_target(target))
 
         return self._answer(now_s, source, "", check, target.position)
 
     def arm(self, now_s: float, source: str, armed: bool) -> Verdict:
-        if not armed:
-            return self.stop(now_s, source, "", "disarm")
-        return self._answer(now_s, source, "", lambda: self._free(source, "", engage=True).arm())
+        def check() -> Verdict | None:
+            tiers.require_for(self._sources, source, "cmd/arming")
+            return self._supervisor.steer("", source, self._free(source, "", engage=True).arm)
+
+        return (
+            self._answer(now_s, source, "", check)
+            if armed
+            else self.stop(now_s, source, "", "disarm")
+        )
 
     def set_mode(self, now_s: float, source: str, mode: str) -> Verdict:
         def check() -> Verdict | None:
             action = stop_for_mode(mode)
             if action:
                 return self._stop(source, "", action, "")
-            self._free(source, "", engage=True).require_time()
+            tiers.require_for(self._sources, source, "set_mode")
+            self._free(source, "", engage=True)
             return None
 
         return self._answer(now_s, source, "", check)
@@ -142,18 +165,19 @@ class CommandFilter:
             )
         self._require_idle()
         if isinstance(approved, Flight):
-            tiers.require(self._sources, "mission", "flight")
+            tiers.require_for(self._sources, "mission", "grant")
             supervisor.clear(RouteClearance(control, grant.mission_id, grant.holder, approved))
         else:
             source = approved.source
-            tiers.require(self._sources, source, "flight")
+            tiers.require_for(self._sources, source, "grant")
             supervisor.clear(
                 FreeClearance(control, grant.mission_id, source, grant.holder, approved)
             )
 
     def _stop(self, source: str, caller: str, action: str, reason: str) -> Verdict:
         supervisor, control, clearance = self._supervisor, self._control, self._supervisor.clearance
-        if action not in (*_STOPPED, "disarm"):
+        tiers.require_for(self._sources, source, "stop")
+        if action not in get_args(StopAction):
             raise Refusal(
                 "unknown_action", f"No stop {action[:40]!r}.", "Use hold, land, return or disarm."
             )
@@ -165,27 +189,26 @@ class CommandFilter:
         finished = own and isinstance(clearance, FreeClearance) and action != "hold"
         why = f"{action} by {caller or source}" + (f": {reason[:500]}" if reason else "")
         supervisor.fence_only_locked |= not self._sources[source].fence_only
-        supervisor.stop(
-            "land" if action == "disarm" else action, "completed" if finished else "aborted", why
-        )
-        if supervisor.activity == "pilot":
+        outcome: Outcome = "completed" if finished else "aborted"
+        outranked_by = supervisor.stop(action, outcome, why, source, caller)
+        if supervisor.state is State.PILOT:
             raise supervisor.problem() or self._no_clearance(source)
-        if action == "disarm" and control.state.armed:
-            control.order("disarm")
-        supervisor.report("stop", action, reason[:500], source, caller)
-        if not (control.heard and control.state.connected):
+        detail = what_it_will_do(supervisor, action, outranked_by)
+        if outranked_by and not clearance:
+            supervisor.report("refused", "outranked", f"{why}. {detail}", source, caller)
+        else:
+            supervisor.report("stop", action, reason[:500], source, caller)
+        if not control.reachable:
             raise Refusal(
                 "unreachable",
                 "Any clearance is revoked, but its autopilot cannot be reached.",
                 "It brakes by itself without setpoints. Use the radio control if it must do more.",
             )
-        if supervisor.activity == "parked" or action == "disarm":
-            return Verdict(detail="It is on the ground.")
-        return Verdict(detail=_STOPPED["land" if supervisor.activity == "landing" else action])
+        return Verdict(detail=detail, outranked=bool(outranked_by))
 
     def _critical(self, source: str, caller: str, action: str, confirm: bool) -> Verdict:
         supervisor, control = self._supervisor, self._control
-        tiers.require(self._sources, source, "critical")
+        tiers.require_for(self._sources, source, "critical")
         if action not in ("kill", "interrupt_landing", "take_control"):
             raise Refusal(
                 "unknown_action",
@@ -196,9 +219,8 @@ class CommandFilter:
             raise Refusal("confirm_required", f"{action} can do harm.", "Set confirm to true.")
         why = f"{action} by {caller or source}"
         if action == "kill":
-            supervisor.stop("land", "aborted", why)
+            supervisor.stop("kill", "aborted", why, source, caller)
             supervisor.fence_only_locked = True
-            control.order("kill")
         elif action == "interrupt_landing":
             if supervisor.activity != "landing" or not control.located or not control.airborne:
                 raise Refusal("not_landing", "It is not landing.", "Use hold.")
@@ -214,7 +236,6 @@ class CommandFilter:
 
     def _move_inside(self, caller: str, target: Vec) -> Verdict:
         supervisor, control, limits = self._supervisor, self._control, self._control.limits
-        tiers.require(self._sources, "operator", "flight")
         here = control.position
         if control.fence.admits(here, here, least_margin(limits)):
             raise self._no_clearance("operator")
@@ -222,12 +243,12 @@ class CommandFilter:
             raise Refusal(
                 "busy", f"It is {supervisor.activity}.", "It has to hold, with a position."
             )
-        near = math.dist(here, target) <= _RECOVERY_REACH_M and target[2] >= limits.min_alt_m
+        near = math.dist(here, target) <= RECOVERY_REACH_M and target[2] >= limits.min_alt_m
         if not near or not stops.moves_inward(control, control.fence, here, target):
             raise Refusal(
                 "fence",
                 "That leg does not lead straight back into the fence.",
-                f"Aim at least 2.5 m inside the nearest edge, within {_RECOVERY_REACH_M:g} m.",
+                f"Aim at least 2.5 m inside the nearest edge, within {RECOVERY_REACH_M:g} m.",
             )
         tolerance_m = limits.tolerance(_RECOVERY_MPS)
         obstacles = control.traffic.obstacles(control.vehicle.name, control.now_s)
@@ -235,15 +256,13 @@ class CommandFilter:
         if other:
             raise Refusal("traffic", f"That leg passes too near {other.vehicle}.", "Aim elsewhere.")
         leg = Trajectory.chain(free_leg(here, target, _RECOVERY_MPS, limits))
-        control.claim(Reservation(control.vehicle.name, leg.path, radius_m=tolerance_m))
-        supervisor.move_inside(maneuvers.fly(control, leg))
+        supervisor.move_inside(maneuvers.fly_claimed(control, leg, tolerance_m))
         supervisor.report("critical", "move_inside", "It is moved back in.", "operator", caller)
         return Verdict(distance_m=leg.length_m, eta_s=leg.duration_s)
 
     def _free(self, source: str, caller: str, *, engage: bool) -> FreeClearance:
         """The clearance under which this caller may steer. MAVROS's forms name no caller."""
         supervisor, control = self._supervisor, self._control
-        tiers.require(self._sources, source, "flight")
         if engage and self._may_engage(source):
             self._require_idle()
             name = f"fence-only-{control.vehicle.name}-{supervisor.epoch}"
@@ -257,6 +276,7 @@ class CommandFilter:
                 f"The envelope of {control.vehicle.name} was approved for someone else.",
                 "Propose your own once it has ended. You may still stop the vehicle.",
             )
+        clearance.require_time()
         return clearance
 
     def _may_engage(self, source: str) -> bool:
@@ -287,7 +307,7 @@ class CommandFilter:
             locked = "It was stopped: an operator has to release it with take_control."
             remedy = locked if supervisor.fence_only_locked else "Ask for GUIDED or OFFBOARD first."
         name = self._control.vehicle.name
-        return Refusal("no_clearance", f"{source} has no clearance to fly {name} so.", remedy)
+        return Refusal("no_clearance", f"No approved plan lets {source} steer {name} now.", remedy)
 
     def _answer(
         self,
@@ -299,7 +319,10 @@ class CommandFilter:
     ) -> Verdict:
         self._control.now_s = now_s
         try:
-            return check() or _ACCEPTED
+            verdict = check()
+            return (
+                replace(verdict, goal_id=self._supervisor.goals.goal.id) if verdict else _ACCEPTED
+            )
         except Exception as error:
             return self._refuse(error, source, caller, target)
 

@@ -1,17 +1,20 @@
-"""A safety node's view of its vehicle, and its only way to command it."""
+"""The supervisor's view of its vehicle, and its only way to command it."""
 
 import math
 import secrets
 from typing import Protocol
 
+from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.airspace.vectors import ZERO, Vec, add, dot, norm, scale, sub, unit
 from drone_mcp.model.status import Event
 from drone_mcp.model.vehicle import Command, VehicleState
+from drone_mcp.motion.energy import BatteryGauge, way_down_needs
 from drone_mcp.motion.legs import recent_speed
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Motion, Segment
 from drone_mcp.safety.traffic import Traffic
+from drone_mcp.safety.ways import Way
 
 STATE_TIMEOUT_S = 1.0
 _REPEAT_S = 0.5
@@ -44,6 +47,73 @@ class VehicleControl:
         self._claims_made = 0
         self._sent_s = -math.inf
         self._recent_mps = 0.0
+        self._gauge = BatteryGauge(vehicle.endurance_s)
+        self.claimed: Reservation | None = None
+        self.way_down: Way | None = None  # for the vehicle node, should we die
+        self.begin_flight()
+
+    def begin_flight(self) -> None:
+        self.top_mps = self.limits.cruise_speed_mps  # no stop flies faster than this flight has
+        self.wander_m = 0.0  # how far it has been blown beyond its tolerance
+        self.hurried = False  # the battery is low
+        self._begin_way()
+
+    def begin_stop(self) -> None:
+        self._begin_way()
+        self.claim(None)
+
+    def _begin_way(self) -> None:
+        self.widened_m = 0.0  # the part of `wander_m` that the way under way leaves room for
+        self.progress = 0.0
+        self.recovering = False  # its way begins at the fence or beyond it
+        self.unchecked = False  # it comes down wherever it is, as the last resort
+
+    def let_go(self, fence: Fence) -> None:
+        self.fence, self.yaw_rad, self.way_down = fence, math.nan, None
+        self.order("idle")
+        self.claim(None)
+
+    def hear(self, state: VehicleState) -> None:
+        self.state, self.heard_s = state, self.now_s
+        self._gauge.read(self.now_s, state.battery, not state.airborne)
+
+    def hand_over(self, way: Way) -> None:
+        """Every command from now on carries it, and a hover's next one leaves at once."""
+        moved = not self.way_down or math.dist(self.way_down.path[-1], way.path[-1]) > 1
+        self.way_down = way
+        self.traffic.set_way_down(self.vehicle.name, way.trajectory.path)
+        self.command = self.command._replace(
+            way_down=way.trajectory.path, way_down_mps=way.speed_mps
+        )
+        if moved and not self.steering:
+            self._sent_s = -math.inf
+
+    def vehicle_below(self, margin_m: float | None = None) -> str | None:
+        margin_m = self.limits.tolerance_m if margin_m is None else margin_m
+        return self.traffic.below(self.vehicle.name, self.now_s, self.position, margin_m)
+
+    @property
+    def charge(self) -> float:
+        """Never unknown, so that a hover always has an end."""
+        reported = self.state.battery if self.heard else math.nan
+        return self._gauge.read(self.now_s, reported, not self.airborne)
+
+    @property
+    def needed_to_land(self) -> float:
+        level_s = self.way_down.trajectory.duration_s if self.way_down else 0.0
+        return way_down_needs(level_s, self.position[2], self.vehicle.endurance_s, self.limits)
+
+    @property
+    def reachable(self) -> bool:
+        return self.heard and self.state.connected
+
+    @property
+    def steerable(self) -> bool:
+        return self.located and self.state.phase in ("holding", "following", "descending")
+
+    @property
+    def moving(self) -> bool:
+        return self.command.kind in ("follow", "descend")
 
     @property
     def heard(self) -> bool:
@@ -87,7 +157,7 @@ class VehicleControl:
 
     @property
     def tolerance_m(self) -> float:
-        return self.limits.tolerance(self._recent_mps)
+        return self.limits.tolerance(self._recent_mps) + self.widened_m
 
     @property
     def lag(self) -> float:
@@ -111,6 +181,7 @@ class VehicleControl:
         faded_mps = recent_speed(self._recent_mps, self.now_s - self._sent_s)
         steering = self.steering
         self._recent_mps = max(norm(motion.velocity), faded_mps if steering else 0.0)
+        self.top_mps = max(self.top_mps, self._recent_mps)
         self._send(self.command.sequence + (not steering), "follow", motion)
 
     def repeat(self) -> None:
@@ -120,12 +191,16 @@ class VehicleControl:
             self._publisher.command(self.command)
 
     def claim(self, space: Reservation | None) -> None:
-        self.claim_number = 0
+        self.claim_number, self.claimed = 0, space
         if space:
             self.claim_number = self._claims_made = self._claims_made + 1
             self._publisher.claim(self.run_id, self.claim_number, space)
 
     def _send(self, sequence: int, kind: str, motion: Motion) -> None:
-        self.command = Command(self.run_id, self.state.run_id, sequence, kind, motion, self.yaw_rad)
+        way = self.way_down
+        handed = (way.trajectory.path, way.speed_mps) if way else ((), 0.0)
+        self.command = Command(
+            self.run_id, self.state.run_id, sequence, kind, motion, self.yaw_rad, *handed
+        )
         self._sent_s = self.now_s
         self._publisher.command(self.command)

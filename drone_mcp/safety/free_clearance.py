@@ -7,17 +7,20 @@ from drone_mcp.airspace.vectors import Vec, at_height, norm
 from drone_mcp.model.status import Verdict
 from drone_mcp.model.vehicle import braking
 from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, Envelope
+from drone_mcp.motion.ground import dead_ends
 from drone_mcp.motion.legs import CREEP_MPS, least_margin
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.refusal import Refusal
-from drone_mcp.safety import maneuvers, stops
+from drone_mcp.safety import maneuvers
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.clock import TrajectoryClock
 from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.maneuvers import Steps
+from drone_mcp.safety.states import Request, Trigger
 from drone_mcp.safety.targets import Target
 from drone_mcp.safety.velocity_limiter import VelocityLimiter
+from drone_mcp.safety.way_down import no_way_down, require_way_down
 
 # On the fence alone, a clearance that has not left the ground by then is given up.
 _UNUSED_S = 30.0
@@ -44,8 +47,7 @@ class FreeClearance(Clearance):
         self._limited_s = self._answered_s = -math.inf
         self._leg: Trajectory | None = None
         self._armed_by_us = False
-        self._expired = False
-        self._space = control.fence
+        self._space = self._dead_ends = control.fence
         self.check_fence()
         if envelope:
             control.claim(Reservation.of_envelope(envelope))
@@ -58,18 +60,15 @@ class FreeClearance(Clearance):
 
     def check_fence(self) -> None:
         control, envelope = self._control, self._envelope
-        self._space = (
-            control.fence.intersection(Fence([envelope.volume])) if envelope else control.fence
-        )
+        fence = control.fence.intersection(Fence([envelope.volume])) if envelope else control.fence
+        self._space = control.limits.flyable(fence)
+        self._dead_ends = dead_ends(self._space, control.limits.tolerance(CREEP_MPS))
         if self._speed_mps > control.limits.max_speed_mps:
             raise Refusal("too_fast", "The envelope's speed is above the site's limit.")
         position, velocity, _ = control.reference
         ahead = control.limits.stopping_point(position, velocity)
         self._require_inside(position, ahead, control.limits.tolerance_m, "The vehicle")
-        if self._expired and not control.descending:
-            # Its landing spot was chosen for the old fence.
-            self._begin("landing", self._end())
-        elif self._leg and self.activity in ("taking_off", "flying"):
+        if self._leg and self.activity in ("taking_off", "flying"):
             self._require_inside(position, self._leg.end, control.limits.tolerance_m, "Its leg")
             # Its speeds were chosen for the old fence.
             if self.activity == "flying":
@@ -79,13 +78,12 @@ class FreeClearance(Clearance):
         control, envelope = self._control, self._envelope
         self.time_s = control.now_s - self._began_s
         lasts_s = envelope.duration_s if envelope else math.inf if control.airborne else _UNUSED_S
-        if self.time_s > lasts_s and not self._expired:
-            self._expired = True
-            self._begin("landing", self._end())
+        if self.time_s > lasts_s and not self.completed:
+            self.ending = Request(Trigger.TIME_UP, outcome="completed", reason="Its time is up.")
+            self._begin("landing", iter(()))
         super().tick()
 
     def arm(self) -> None:
-        self.require_time()
         if self.activity == "parked":
             self._require_ready()
             self._armed_by_us = True
@@ -93,7 +91,6 @@ class FreeClearance(Clearance):
 
     def takeoff(self, alt_m: float) -> Verdict:
         control = self._control
-        self.require_time()
         if self.activity != "parked":
             raise Refusal("already_airborne", "It has taken off already.", "Use goto.")
         self._require_ready()
@@ -108,7 +105,6 @@ class FreeClearance(Clearance):
 
     def goto(self, target: Vec, speed_mps: float | None, yaw_rad: float | None) -> Verdict:
         control = self._control
-        self.require_time()
         self._require_up()
         default_mps = self._speed_mps if self._envelope else control.limits.cruise_speed_mps
         speed_mps = speed_mps or default_mps
@@ -121,7 +117,9 @@ class FreeClearance(Clearance):
         # The leg under way is left along its own stopping path, which has been checked.
         brake = braking(*control.reference[:2])
         leg = self._checked_leg(brake.end, target, speed_mps)
-        trajectory = self._leg = Trajectory.chain((brake, *leg.segments))
+        trajectory = Trajectory.chain((brake, *leg.segments))
+        require_way_down(control, self._space, target, trajectory.duration_s)
+        self._leg = trajectory
         self._claim_leg(trajectory.path, max(speed_mps, brake.pace_mps))
         self._limiter = None
         control.yaw_rad = control.yaw_rad if yaw_rad is None else yaw_rad
@@ -130,7 +128,6 @@ class FreeClearance(Clearance):
 
     def on_target(self, target: Target) -> None:
         control = self._control
-        self.require_time()
         if self.activity == "parked":
             # An offboard node streams before it arms, and expects to lift off once it has.
             if self._armed_by_us and control.state.armed:
@@ -199,13 +196,6 @@ class FreeClearance(Clearance):
         control.yaw_rad = limiter.yaw(control.now_s, elapsed_s, yaw_rad)
         control.follow(motion)
 
-    def _end(self) -> Steps:
-        control = self._control
-        if control.state.phase != "ground" or control.command.kind != "idle":
-            control.order("hold")
-            yield from stops.land(control, self._space)
-        self.completed = True
-
     def _can_stop(self, position: Vec, velocity: Vec) -> bool:
         control, limits = self._control, self._control.limits
         rest = limits.stopping_point(position, velocity)
@@ -214,6 +204,8 @@ class FreeClearance(Clearance):
         if rest[2] < limits.min_alt_m and velocity[2] < 0:
             return False
         if not self._space.admits(position, rest, tolerance_m):
+            return False
+        if self._dead_ends.zones and not self._dead_ends.admits(position, rest, tolerance_m):
             return False
         from_traffic_m = limits.tolerance_m if self._envelope else tolerance_m
         return not control.traffic.in_the_way(
@@ -240,6 +232,8 @@ class FreeClearance(Clearance):
                 "Aim higher, or land. A global setpoint's height counts from sea level.",
             )
         self._require_inside(a, b, limits.tolerance(CREEP_MPS), "The leg")
+        if not self._dead_ends.admits(a, b):
+            raise no_way_down()
         other = control.traffic.in_the_way(
             control.vehicle.name, control.now_s, a, b, from_traffic_m
         )
@@ -249,6 +243,13 @@ class FreeClearance(Clearance):
                 f"The leg passes {other.distance(a, b):.1f} m from the space of {other.vehicle}.",
                 "Aim elsewhere, or wait until it has gone.",
             )
+        # Nobody else is under an envelope.
+        if not self._envelope and (
+            below := control.traffic.below(
+                control.vehicle.name, control.now_s, b, limits.tolerance_m
+            )
+        ):
+            raise Refusal("traffic", f"It would wait above {below}.", "Aim beside it.")
 
     def _require_inside(self, a: Vec, b: Vec, margin_m: float, subject: str) -> None:
         if not self._space.admits(a, b, margin_m):
@@ -282,7 +283,7 @@ class FreeClearance(Clearance):
             raise Refusal("taking_off", "It is still taking off.", "Wait for its arrival.")
 
     def require_time(self) -> None:
-        if self._expired:
+        if self.completed:
             raise Refusal(
                 "clearance_expired",
                 "The envelope's time is up.",

@@ -1,13 +1,13 @@
 """What a safety node flies by itself. Each is a generator that takes one step a tick."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, at_height, norm
-from drone_mcp.motion.legs import safe_leg
-from drone_mcp.motion.trajectory import Motion, Segment, Trajectory, wait
+from drone_mcp.motion.legs import safe_path
+from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.trajectory import Motion, Trajectory
 from drone_mcp.safety.clock import TrajectoryClock
 from drone_mcp.safety.control import VehicleControl
 
@@ -28,9 +28,10 @@ def pause(control: VehicleControl, duration_s: float) -> Steps:
 
 def come_to_rest(control: VehicleControl) -> Steps:
     """After a hold. It swings back a little once it has stopped, so stillness has to last."""
+    yield from until(control, lambda: control.taken_up, 1.0)
     still_s, end_s = control.now_s, control.now_s + 10
     while control.now_s - still_s < 0.5 and control.now_s < end_s:
-        if control.located and norm(control.state.velocity) > _STILL_MPS:
+        if control.located and (norm(control.state.velocity) > _STILL_MPS or not control.steerable):
             still_s = control.now_s
         yield
 
@@ -65,8 +66,14 @@ def fly(control: VehicleControl, trajectory: Trajectory) -> Steps:
         clock.advance(control.now_s - ticked_s, control.lag)
         ticked_s = control.now_s
         control.follow(trajectory.at(clock.time_s), clock.rate)
+        control.progress = min(clock.time_s / trajectory.duration_s, 1.0)
         yield
     yield from settle(control, trajectory.end)
+
+
+def fly_claimed(control: VehicleControl, trajectory: Trajectory, radius_m: float) -> Steps:
+    control.claim(Reservation(control.vehicle.name, trajectory.path, radius_m=radius_m))
+    yield from fly(control, trajectory)
 
 
 def touch_down(control: VehicleControl) -> Steps:
@@ -77,10 +84,4 @@ def touch_down(control: VehicleControl) -> Steps:
 def along(
     control: VehicleControl, corners: Sequence[Vec], speed_mps: float, fence: Fence
 ) -> Trajectory | None:
-    segments: list[Segment] = [wait(corners[0], 0.0)]
-    for a, b in itertools.pairwise(corners):
-        leg = safe_leg(a, b, speed_mps, fence, control.limits)
-        if leg is None:
-            return None
-        segments += leg
-    return Trajectory.chain(segments)
+    return safe_path(corners, speed_mps, fence, control.limits)

@@ -1,15 +1,17 @@
 """What the vehicle really does, judged from telemetry alone."""
 
+import itertools
 import math
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from drone_mcp.airspace.fence import Fence
-from drone_mcp.airspace.vectors import Vec, add, dot, norm, segment_distance, sub
+from drone_mcp.airspace.vectors import Vec, add, at_height, dot, norm, segment_distance, sub
 from drone_mcp.model.status import VehicleStatus
 from drone_mcp.model.vehicle import VehicleState, braking_point
-from drone_mcp.motion.energy import battery_needed
-from drone_mcp.motion.flight import TOUCHDOWN_S
+from drone_mcp.motion.energy import BRAKING_S, DETOUR, battery_needed, descent_time
+from drone_mcp.motion.ground import can_land_at
+from drone_mcp.motion.reservation import Reservation
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.clock import LAGGING
 from drone_mcp.safety.control import VehicleControl
@@ -19,14 +21,17 @@ _OFF_CORRIDOR_S = 0.5
 _RECENT_S = 0.3
 _NO_PROGRESS_S, _PROGRESS_M = 8.0, 0.5
 _JUMP_M = 2.5
-_DETOUR = 1.2
-_SLOWEST_DESCENT_MPS = 1.0
+_MOST_WANDER_M = 4.0
+_WAITING_MPS, _OVERHEAD_S = 0.7, 3.0
+# Lower than this, taking a landing back from the autopilot would come too late.
+_COMMITTED_M = 2.0
 
 
 class Finding(NamedTuple):
     code: str  # a key of the site's `monitor` section, or one that always means landing
     detail: str
     urgent: bool = True  # even a return or a landing's side-step has to brake for it
+    action: str = ""  # where the site has no say
 
 
 class Monitor:
@@ -36,6 +41,8 @@ class Monitor:
         self._progress: tuple[float, Vec] = (0.0, control.position)
         self._jump_m = 0.0
         self._standing: set[str] = set()
+        self.standing: list[Finding] = []  # all that the last look found
+        self._clear_below_s = 0.0
 
     def on_state(self, state: VehicleState) -> None:
         """Called before the control takes the new state."""
@@ -62,49 +69,104 @@ class Monitor:
             return Finding("position_jump", f"The position jumped by {jump_m:.1f} m.")
         return None
 
-    def new_findings(
-        self, clearance: Clearance | None, space: Fence | None, station_silent: bool
-    ) -> list[Finding]:
-        """One that lasts is given once, so an operator can overrule what was done about it.
+    def of_claimed_way(self) -> Finding | None:
+        """Whether the fence still allows the way down that it is on."""
+        claimed, fence = self._control.claimed, self._control.fence
+        for a, b in itertools.pairwise(claimed.path if claimed else ()):
+            if not fence.admits(a, b):
+                return Finding(
+                    "fence_changed", f"The fence changed. Its way {fence.explain(a, b)}."
+                )
+        return None
 
-        With no `space`, the vehicle is known to be outside the fence.
+    def new_findings(
+        self,
+        clearance: Clearance | None,
+        space: Fence | None,
+        station_silent: bool,
+        waits: bool = False,
+    ) -> list[Finding]:
+        """Looks again, and gives the part of `standing` that is news.
+
+        With no `space`, the vehicle is known to be outside the fence. `waits` is for one that no
+        plan or stop is about to move.
         """
         try:
-            findings = list(self._findings(clearance, space))
+            findings = list(self._findings(clearance, space, waits))
         except Exception as error:
             findings = [Finding("internal_error", f"The monitor failed: {error!r}.")]
         if station_silent:
             findings.append(Finding("lost_station", "The station is silent.", urgent=False))
-        steering = self._control.steering
-        new = [f for f in findings if f.code not in self._standing or (f.urgent and steering)]
-        self._standing = {finding.code for finding in findings}
+        moving = self._control.moving
+        new = [f for f in findings if f.code not in self._standing or (f.urgent and moving)]
+        self.standing, self._standing = findings, {finding.code for finding in findings}
         return new
 
     def forget(self, codes: Set[str] | None = None) -> None:
         self._standing = self._standing - codes if codes else set()
+        self.standing = [finding for finding in self.standing if finding.code in self._standing]
 
-    def _findings(self, clearance: Clearance | None, space: Fence | None) -> Iterator[Finding]:
+    def _findings(
+        self, clearance: Clearance | None, space: Fence | None, waits: bool
+    ) -> Iterator[Finding]:
         control = self._control
+        here = control.position
         if not control.steering:
-            self._on_corridor_s, self._progress = control.now_s, (control.now_s, control.position)
+            self._on_corridor_s, self._progress = control.now_s, (control.now_s, here)
         if lost := self.of_position():
             yield lost
+            yield from self._battery_empty()
             return
-        if control.descending or not control.airborne:
+        if not control.airborne:
             return
+        if control.descending:
+            if control.command.kind != "kill" and here[2] > max(
+                _COMMITTED_M, control.limits.min_alt_m
+            ):
+                yield from self._blocked_descent()
+            return
+        control.recovering &= not control.fence.admits(here, here, 2 * _FENCE_ROOM_M)
         if control.steering:
             mission_id = clearance.mission_id if clearance else ""
             if astray := self._fence(space) or self._tracking() or self._separation(mission_id):
                 yield astray
-        elif space and not space.admits(control.position, control.position):
+        elif control.moving:
+            yield from self._blocked_descent()
+        elif space and not space.admits(here, here):
             yield Finding("fence_predicted", "It is outside the fence.", urgent=False)
         yield from self._battery(clearance)
         yield from self._under_lost_vehicle()
+        yield from self._overhead(_OVERHEAD_S * bool(clearance) if waits else math.inf)
+
+    def _blocked_descent(self) -> Iterator[Finding]:
+        control = self._control
+        here, limits = control.position, control.limits
+        if control.unchecked:
+            return
+        other = control.vehicle_below(limits.tolerance_m / 2) or next(self._may_land_here(), None)
+        if other:
+            yield Finding(
+                "landing_blocked", f"{other} is in the way of its landing.", action="replan"
+            )
+        elif not can_land_at(control.fence, here, _FENCE_ROOM_M):
+            why = control.fence.explain(here, at_height(here, 0.0), _FENCE_ROOM_M)
+            yield Finding("landing_blocked", f"Its landing {why}.", action="replan")
+
+    def _overhead(self, allowed_s: float) -> Iterator[Finding]:
+        control, what = self._control, None
+        if allowed_s < math.inf and math.hypot(*control.state.velocity[:2]) < _WAITING_MPS:
+            what, here = control.vehicle_below(), control.position
+            if not (control.limits.overflight or can_land_at(control.fence, here, 0.0)):
+                what = what or ("a keep-out zone" if control.fence.admits(here, here) else None)
+        if what is None:
+            self._clear_below_s = control.now_s
+        elif control.now_s - self._clear_below_s > allowed_s:
+            yield Finding("overhead", f"It waits above {what}.", urgent=False, action="step_aside")
 
     def _fence(self, space: Fence | None) -> Finding | None:
         here, velocity = self._control.position, self._control.state.velocity
         rest = braking_point(here, velocity)
-        if space is None or space.admits(here, rest, _FENCE_ROOM_M):
+        if space is None or self._control.recovering or space.admits(here, rest, _FENCE_ROOM_M):
             return None
         why = space.explain(here, rest, _FENCE_ROOM_M)
         return Finding("fence_predicted", f"At {norm(velocity):.1f} m/s its braking path {why}.")
@@ -124,6 +186,9 @@ class Monitor:
         off = f"{control.tracking_error_m:.1f} m from where it should be"
         if now_s - self._on_corridor_s > _OFF_CORRIDOR_S:
             allowed_m = control.tolerance_m
+            # Its way down leaves this much more room, so the same wind does not stop it again.
+            beyond_m = control.widened_m + control.tracking_error_m - allowed_m + 1.0
+            control.wander_m = min(max(control.wander_m, beyond_m), _MOST_WANDER_M)
             return Finding("off_corridor", f"It is {off}; the tolerance is {allowed_m:.1f} m.")
         if now_s - self._progress[0] > _NO_PROGRESS_S:
             return Finding("no_progress", f"It has stood for {_NO_PROGRESS_S:g} s, {off}.")
@@ -157,28 +222,43 @@ class Monitor:
 
     def _battery(self, clearance: Clearance | None) -> Iterator[Finding]:
         control = self._control
-        left, here, limits = control.state.battery, control.position, control.limits
-        down_s = max(here[2], 0.0) / _SLOWEST_DESCENT_MPS + TOUCHDOWN_S
+        here, limits = control.position, control.limits
         away_m = math.dist(here[:2], control.vehicle.pad[:2])
-        home_s = down_s + _DETOUR * away_m / limits.cruise_speed_mps
+        home_s = descent_time(here[2]) + BRAKING_S + DETOUR * away_m / limits.cruise_speed_mps
         planned_s = clearance.seconds_to_landing if clearance else None
         home_s = home_s if planned_s is None else min(home_s, planned_s)
         # A plan keeps the whole reserve, so one that goes as planned never gets here.
-        for code, seconds, reserve, what in (
-            ("battery_empty", down_s, limits.battery_reserve / 4, "land here"),
-            ("battery", home_s, limits.battery_reserve / 2, "get home"),
-        ):
-            needed = battery_needed(seconds, control.vehicle.endurance_s) + reserve
-            if left < needed:
-                detail = f"The battery has {left:.0%} and it takes {needed:.0%} to {what}."
-                yield Finding(code, detail, urgent=False)
-                return
+        needed = battery_needed(home_s, control.vehicle.endurance_s) + limits.battery_reserve / 2
+        if empty := list(self._battery_empty()):
+            yield from empty
+        elif control.charge < needed:
+            yield self._low("battery", needed, "get home")
+
+    def _battery_empty(self) -> Iterator[Finding]:
+        control = self._control
+        if control.airborne and control.charge < (needed := control.needed_to_land):
+            yield self._low("battery_empty", needed, "land on free ground")
+
+    def _low(self, code: str, needed: float, what: str) -> Finding:
+        has = "should have" if math.isnan(self._control.state.battery) else "has"
+        detail = (
+            f"The battery {has} {self._control.charge:.0%} and it takes {needed:.0%} to {what}."
+        )
+        return Finding(code, detail, urgent=False)
 
     def _under_lost_vehicle(self) -> Iterator[Finding]:
+        for other in self._may_land_here():
+            detail = f"{other} is out of our control, and may come down here."
+            yield Finding("near_lost_vehicle", detail, urgent=False)
+            return
+
+    def _may_land_here(self) -> Iterator[str]:
         control = self._control
         here, limits = control.position, control.limits
-        for other in control.traffic.near(control.vehicle.name, here, 80.0, control.now_s):
-            space = control.traffic.lost_space(other)
-            if space and space.blocks(here, here, limits.separation_m):
-                detail = f"{other.id} is lost, and may come down here."
-                yield Finding("near_lost_vehicle", detail, urgent=False)
+        for other in control.traffic.out_of_control(control.vehicle.name, control.now_s):
+            spaces = control.traffic.lost_spaces(other)
+            if not spaces:
+                column = (other.position, at_height(other.position, 0.0))
+                spaces = [Reservation(other.id, column, None, limits.tolerance_m / 2)]
+            if any(space.blocks(here, here, limits.separation_m) for space in spaces):
+                yield other.id

@@ -5,7 +5,8 @@ import math
 from drone_mcp.airspace.vectors import describe, norm, sub, unit
 from drone_mcp.model.grant import Setpoint
 from drone_mcp.motion.flight import START_TOLERANCE_M, Flight
-from drone_mcp.motion.legs import can_stop
+from drone_mcp.motion.ground import dead_ends
+from drone_mcp.motion.legs import can_stop, least_margin
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Motion
 from drone_mcp.refusal import Refusal
@@ -13,6 +14,8 @@ from drone_mcp.safety import maneuvers
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.maneuvers import Steps
+from drone_mcp.safety.states import Request, Trigger
+from drone_mcp.safety.way_down import no_way_down
 
 _FIRST_SETPOINT_S = 10.0
 _SILENCE_S = 1.0
@@ -39,8 +42,14 @@ class RouteClearance(Clearance):
         lands = self._flight.touchdown_start_s is not None
         return self._trajectory.duration_s - self.time_s if lands else None
 
+    @property
+    def progress(self) -> float:
+        return min(self.time_s / self._trajectory.duration_s, 1.0)
+
     def check_fence(self) -> None:
-        fence, limits = self._control.fence, self._control.limits
+        limits = self._control.limits
+        fence = limits.flyable(self._control.fence)
+        shut_in = dead_ends(fence, least_margin(limits))
         for segment in self._trajectory.segments:
             if segment.end_s < self.time_s:
                 continue
@@ -52,6 +61,8 @@ class RouteClearance(Clearance):
                 reach = limits.stopping_point(b, first.velocity)
                 why = fence.explain(a, reach, limits.tolerance(speed))
                 raise Refusal("fence", f"The path, with its margin, {why}.", "Plan it again.")
+            if not shut_in.admits(a, b):
+                raise no_way_down(f"From {describe(b)}")
 
     def on_setpoint(self, setpoint: Setpoint) -> None:
         control, time_s = self._control, setpoint.mission_time_s
@@ -130,5 +141,7 @@ class RouteClearance(Clearance):
                     control.limits.tolerance_m,
                 )
             )
-            yield from maneuvers.touch_down(control)
-        self.completed = True
+            self.ending = Request(Trigger.HAND_OVER, source="mission", outcome="completed")
+        else:
+            why = "It hovers at its last waypoint."
+            self.ending = Request(Trigger.DONE, source="mission", outcome="completed", reason=why)

@@ -1,181 +1,202 @@
-"""Landings and returns that do not cause the accident themselves (rule 6)."""
+"""Landings, returns and steps aside that do not cause the accident themselves (rule 6)."""
 
-import itertools
-import math
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Iterator
 
 from drone_mcp.airspace.fence import Fence
-from drone_mcp.airspace.vectors import Vec, add, at_height, sub
-from drone_mcp.model.vehicle import LANDING_ROOM_M
-from drone_mcp.motion.legs import free_leg
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.vectors import Vec, at_height
+from drone_mcp.motion.energy import battery_needed, landing_time
+from drone_mcp.motion.flight import HANDOVER_ALT_M
 from drone_mcp.motion.reservation import Reservation
-from drone_mcp.motion.routing import find_route
-from drone_mcp.motion.trajectory import Trajectory, wait
 from drone_mcp.safety import maneuvers
 from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.maneuvers import Steps
 from drone_mcp.safety.traffic import Obstacle
+from drone_mcp.safety.ways import Way, WaySearch, landing_room, leads_inward
 
-_SIDESTEP_MPS = 1.0
-_SIDESTEPS_M = (2.0, 3.5, 5.0, 7.0, 10.0, 14.0, 20.0, 30.0)
-_BEARINGS = [(math.sin(k * math.tau / 12), math.cos(k * math.tau / 12), 0.0) for k in range(12)]
 # Long enough for a claim made on another machine at the same moment to arrive.
 _CLAIM_TRAVELS_S = 0.5
-_RETRY_S = 2.0
+_RETRY_S = 1.0
 _ALL_BUT_DOWN = 0.7  # of the lowest height to fly at
-_WAIT_FOR_LOWER_S = 90.0
+# With no position nothing watches the flight, so the position gets this many more chances.
+_BLIND_WAITS = 3
+
+Find = Callable[[WaySearch], Way | None]
 
 
-class Way(NamedTuple):
-    """A level flight to a spot, and the column under that spot."""
+def land(control: VehicleControl, fence: Fence, spot: Vec | None = None) -> Steps:
+    """To the nearest free ground and down, until the autopilot may be left to touch down.
 
-    trajectory: Trajectory
-    speed_mps: float
-
-
-def land(control: VehicleControl, fence: Fence) -> Steps:
-    """Here if the column is free, else at the nearest spot that is. Lower vehicles go first."""
+    `spot` is one that it is above, and has claimed already.
+    """
+    if spot and control.steerable:
+        yield from _descend(control, spot)
+        return
     yield from maneuvers.come_to_rest(control)
-    control.note = "It waits for a lower vehicle to land."
-    yield from maneuvers.until(control, lambda: not _lower_one_lands(control), _WAIT_FOR_LOWER_S)
-    waiting = "It holds until there is a free spot to land on."
-    yield from _go_down(
-        control, lambda obstacles: _nearest_spot(control, fence, obstacles), waiting
-    )
+    while not _all_but_down(control):
+        if not control.located:
+            if (yield from _land_blind(control, fence)):
+                break
+            continue
+        way = yield from _reserve(control, fence, WaySearch.nearest, last_resort=control.hurried)
+        if control.steerable and not (way and _battery_covers(control, way)):
+            out_of_reach = not way and not fence.admits(control.position, control.position)
+            if way or out_of_reach or not _battery_covers(control, None, spare_s=15):
+                # All that is left is to come down under power.
+                way, control.unchecked = Way.straight_down(control.position), True
+        if way:
+            yield from _fly(control, way)
+            yield from _descend(control, way.trajectory.end)
+            break
+        yield from _wait_to_retry(control, "It holds until there is a free spot to land on.")
+    control.note = ""
 
 
 def return_home(control: VehicleControl) -> Steps:
-    yield from maneuvers.come_to_rest(control)
+    """To above its pad."""
     waiting = "It holds until a way home is clear of the fence and of traffic."
-    yield from _go_down(control, lambda obstacles: _way_home(control, obstacles), waiting)
+    return _go(control, lambda search: search.home(control.vehicle.pad), waiting)
 
 
-def _go_down(
-    control: VehicleControl, find: Callable[[list[Obstacle]], Way | None], waiting: str
-) -> Steps:
-    """Claim first, look again, then go: of two vehicles that chose at once, both see the other."""
-    name, traffic = control.vehicle.name, control.traffic
-    # All but down, it would scrape along the ground, and no stop may climb.
-    while not (control.located and control.position[2] < _ALL_BUT_DOWN * control.limits.min_alt_m):
-        way = find(traffic.obstacles(name, control.now_s))
-        if way:
-            path = (*way.trajectory.path, at_height(way.trajectory.end, 0.0))
-            control.claim(Reservation(name, path, radius_m=control.limits.tolerance(way.speed_mps)))
-            yield from maneuvers.pause(control, _CLAIM_TRAVELS_S)
-            claims = [found for found in traffic.obstacles(name, control.now_s) if not found.body]
-            if _is_free(control, way, claims):
-                control.note = ""
-                if way.speed_mps:
-                    yield from maneuvers.fly(control, way.trajectory)
-                break
-            control.claim(None)
-        control.note = waiting
-        # Each vehicle waits for a time of its own, so two that clashed do not clash again.
-        yield from maneuvers.pause(control, _RETRY_S + 0.7 * (control.vehicle.system_id % 7))
-    control.note = ""
-    yield from maneuvers.touch_down(control)
-
-
-def _is_free(control: VehicleControl, way: Way, obstacles: list[Obstacle]) -> bool:
-    limits, path = control.limits, way.trajectory.path
-    tolerance_m = limits.tolerance(way.speed_mps)
-    legs = itertools.pairwise(path)
-    return _column_is_free(control, path[-1], obstacles) and not any(
-        control.traffic.blocker(obstacles, a, b, tolerance_m) for a, b in legs
-    )
-
-
-def _column_is_free(control: VehicleControl, top: Vec, obstacles: list[Obstacle]) -> bool:
-    margin_m = control.limits.separation_m + control.limits.tolerance_m
-    ground = at_height(top, 0.0)
-    return not any(obstacle.space.blocks(top, ground, margin_m) for obstacle in obstacles)
-
-
-def _lower_one_lands(control: VehicleControl) -> bool:
-    here = control.position
-    reach_m = control.limits.separation_m + 2 * control.limits.tolerance_m
-    return any(
-        other.activity == "landing" and other.airborne and other.alt_m < here[2] - 1
-        for other in control.traffic.near(control.vehicle.name, here, reach_m, control.now_s)
-    )
-
-
-def _nearest_spot(control: VehicleControl, fence: Fence, obstacles: list[Obstacle]) -> Way | None:
-    here = control.position
-    in_place = Way(Trajectory([wait(here, 0.0)]), 0.0)
-    ground = at_height(here, 0.0)
-    # Outside the fence, straight down is all that is left.
-    outside = not fence.admits(here, here)
-    will_do = outside or fence.admits(here, ground, LANDING_ROOM_M)
-    will_do = will_do and _is_free(control, in_place, obstacles)
-    # It wanders on the way down, so nearer to an edge than the tolerance is a last resort.
-    if will_do and (outside or fence.admits(here, ground, control.limits.tolerance_m)):
-        return in_place
-    for spot in _spots_around(here) if control.located else ():
-        if fence.admits(spot, at_height(spot, 0.0), control.limits.tolerance_m):
-            trajectory = _sidestep(control, fence, here, spot)
-            if trajectory and _is_free(control, Way(trajectory, _SIDESTEP_MPS), obstacles):
-                return Way(trajectory, _SIDESTEP_MPS)
-    if will_do:
-        return in_place
-    return _way_home(control, obstacles) if fence is control.fence else None
-
-
-def _spots_around(here: Vec) -> Iterator[Vec]:
-    return (add(here, bearing, reach_m) for reach_m in _SIDESTEPS_M for bearing in _BEARINGS)
-
-
-def _sidestep(control: VehicleControl, fence: Fence, here: Vec, spot: Vec) -> Trajectory | None:
-    trajectory = maneuvers.along(control, (here, spot), _SIDESTEP_MPS, fence)
-    if trajectory is None and moves_inward(control, fence, here, spot):
-        return Trajectory.chain(free_leg(here, spot, _SIDESTEP_MPS / 2, control.limits))
-    return trajectory
+def step_aside(control: VehicleControl) -> Steps:
+    """To above free ground."""
+    return _go(control, WaySearch.nearest, "It holds until there is room to move aside.")
 
 
 def moves_inward(control: VehicleControl, fence: Fence, here: Vec, target: Vec) -> bool:
     """Whether a slow leg ends well inside the fence, and on its way loses no room that it had."""
-    limits = control.limits
-    room_m = limits.tolerance(_SIDESTEP_MPS) + limits.stopping_distance(_SIDESTEP_MPS / 2)
-    if not fence.admits(target, target, room_m):
-        return False
-    if fence.admits(here, here):
-        return fence.admits(here, target, min(room_m, fence.clearance(here)) - 0.01)
-    # From outside it may cross the edge once: seen from the target, nothing allowed lies beyond.
-    edge = fence.first_breach(target, here) or here
-    count = max(1, math.ceil(math.dist(edge, here) / 0.25))
-    leg = sub(here, edge)
-    beyond = (add(edge, leg, step / count) for step in range(1, count))
-    return not any(fence.admits(point, point) for point in beyond)
+    return leads_inward(fence, here, target, landing_room(control.limits))
 
 
-def _way_home(control: VehicleControl, obstacles: list[Obstacle]) -> Way | None:
-    here, limits, fence = control.position, control.limits, control.fence
-    home = at_height(control.vehicle.pad, here[2])
-    column_allowed = fence.admits(home, control.vehicle.pad, limits.tolerance_m)
-    if not (control.located and column_allowed and _column_is_free(control, home, obstacles)):
-        return None
-    speed_mps = limits.cruise_speed_mps
-    trajectory = maneuvers.along(control, (here, home), speed_mps, fence)
-    if trajectory and _is_free(control, Way(trajectory, speed_mps), obstacles):
-        return Way(trajectory, speed_mps)
-    spaces = [obstacle.space for obstacle in obstacles]
-    # A stop can leave it nearer to an edge or a vehicle than a route may begin.
-    starts = [here, *(add(here, bearing, 4.0) for bearing in _BEARINGS[::2])]
-    margin_m = limits.separation_m + limits.tolerance(speed_mps)
-    for start in starts:
-        roomy = fence.admits(start, start, limits.tolerance(_SIDESTEP_MPS) + 0.1)
-        if not roomy or any(space.blocks(start, start, margin_m) for space in spaces):
-            continue
-        step = (
-            _sidestep(control, fence, here, start) if start != here else Trajectory([wait(here, 0)])
-        )
-        if step is None or control.traffic.blocker(
-            obstacles, here, start, limits.tolerance(speed_mps)
+def _go(control: VehicleControl, find: Find, waiting: str) -> Steps:
+    yield from maneuvers.come_to_rest(control)
+    while not _all_but_down(control):
+        if way := (yield from _reserve(control, control.fence, find)):
+            yield from _fly(control, way)
+            return
+        # Nothing waits overhead (rule 15).
+        if control.vehicle_below() and (
+            way := (yield from _reserve(control, control.fence, WaySearch.nearest))
         ):
-            continue
-        corners = find_route(start, home, fence, limits, spaces)
-        route = maneuvers.along(control, corners, speed_mps, fence) if corners else None
-        way = route and Way(Trajectory.chain(step.segments + route.segments), speed_mps)
-        return way if way and _is_free(control, way, obstacles) else None
+            yield from _fly(control, way)
+            control.order("hold")
+            control.claim(None)
+        yield from _wait_to_retry(control, waiting)
+
+
+def _all_but_down(control: VehicleControl) -> bool:
+    """It would scrape along the ground."""
+    return control.located and control.position[2] < _ALL_BUT_DOWN * control.limits.min_alt_m
+
+
+def _battery_covers(control: VehicleControl, way: Way | None, spare_s: float = 0.0) -> bool:
+    aloft_s = landing_time(control.position[2], control.limits) + spare_s
+    aloft_s += way.trajectory.duration_s if way else 0.0
+    in_place = way is not None and not way.speed_mps
+    return in_place or control.charge >= battery_needed(aloft_s, control.vehicle.endurance_s)
+
+
+def _wait_to_retry(control: VehicleControl, note: str) -> Steps:
+    control.note = note
+    # Each vehicle waits for a time of its own, so two that clashed do not clash again.
+    return maneuvers.pause(control, _RETRY_S + 0.3 * (control.vehicle.system_id % 7))
+
+
+def _reserve(
+    control: VehicleControl, fence: Fence, find: Find, last_resort: bool = False
+) -> Generator[None, None, Way | None]:
+    """Claim first, look again, then go: of two vehicles that chose at once, both see the other."""
+    name, traffic = control.vehicle.name, control.traffic
+    for search in _searches(control, fence, last_resort):
+        if not control.steerable:
+            break
+        known = traffic.obstacles(name, control.now_s)
+        if way := find(search):
+            radius_m = search.limits.tolerance(way.speed_mps)
+            control.claim(Reservation(name, way.path, radius_m=radius_m))
+            yield from maneuvers.pause(control, _CLAIM_TRAVELS_S)
+            since = traffic.obstacles(name, control.now_s)
+            search.obstacles, search.columns = (
+                [o for o in since if not o.body and o not in known],
+                (),
+            )
+            if not search.is_free(way):
+                break
+            control.widened_m = search.limits.tolerance_m - control.limits.tolerance_m
+            return way
+        # One search a tick, since other vehicles' setpoints wait meanwhile.
+        yield
+    control.claim(None)
     return None
+
+
+def _searches(control: VehicleControl, fence: Fence, last_resort: bool) -> Iterator[WaySearch]:
+    """From the most careful to the least. Each starts from how things stand by then."""
+    limits, traffic = control.limits, control.traffic
+    widened = limits.model_copy(update={"tolerance_m": limits.tolerance_m + control.wander_m})
+    speeds = dict.fromkeys((control.top_mps if control.hurried else 0.0, 0.0))
+    # The preview has told nobody of a way down that passes over a zone, so it avoids them. One
+    # that is above a zone already has to cross it.
+    above_a_zone = not fence.over_free_ground.admits(control.position, control.position, 0.25)
+    fences = [] if above_a_zone else [fence.over_free_ground]
+    fences += [fence] if above_a_zone or limits.overflight else []
+
+    def search(within: Fence, margins: Limits, speed_mps: float, claims: bool = True) -> WaySearch:
+        here = control.position
+        near = [
+            o for o in traffic.obstacles(control.vehicle.name, control.now_s) if claims or o.body
+        ]
+        columns = [Obstacle(o.space.at_height(here[2]), body=True) for o in near if o.body]
+        speed_mps = max(speed_mps, limits.cruise_speed_mps)
+        return WaySearch(here, within, margins, traffic, near, speed_mps, columns * claims)
+
+    for within in fences:
+        for margins in (widened, limits) if control.wander_m else (limits,):
+            for speed_mps in speeds:
+                yield search(within, margins, speed_mps)
+    if last_resort:
+        # Space that is only reserved gives way to a battery that is running out.
+        yield search(fence, limits, control.top_mps, claims=False)
+
+
+def _fly(control: VehicleControl, way: Way) -> Steps:
+    control.note = ""
+    if way.speed_mps:
+        here = control.position
+        control.recovering = not control.fence.admits(here, here, 0.5)
+        yield from maneuvers.fly(control, way.trajectory)
+
+
+def _descend(control: VehicleControl, top: Vec) -> Steps:
+    radius_m = control.limits.tolerance_m + control.widened_m
+    control.claim(Reservation(control.vehicle.name, (top, at_height(top, 0.0)), radius_m=radius_m))
+    if top[2] > HANDOVER_ALT_M:
+        control.order("descend", at_height(top, HANDOVER_ALT_M))
+        yield from maneuvers.until(control, lambda: control.state.phase == "landing")
+
+
+def _land_blind(control: VehicleControl, fence: Fence) -> Generator[None, None, bool]:
+    """True where the autopilot is to land it from here, and False once there is a position."""
+    name, traffic, limits = control.vehicle.name, control.traffic, control.limits
+    until_s = control.now_s + _BLIND_WAITS * limits.land_after_s
+    while not control.located:
+        way, state = control.way_down, control.state
+        rest = way.trajectory.start if way else control.position
+        if control.reachable and control.command.kind != "way_down":
+            obstacles = traffic.obstacles(name, control.now_s)
+            free = WaySearch(rest, fence, limits, traffic, obstacles, 0.0).here_will_do()
+            if free or not _battery_covers(control, None, spare_s=15):
+                return True
+            control.note = "It has no position, and waits for one, as the ground below is not free."
+            # Without a fix the autopilot cannot follow a path either.
+            has_fix = state.has_fix or state.telemetry_age_s > 1
+            if (
+                way
+                and has_fix
+                and (control.now_s > until_s or control.charge < control.needed_to_land)
+            ):
+                control.order("way_down")
+        yield from maneuvers.pause(control, 0.25)
+    control.order("hold")
+    yield from maneuvers.come_to_rest(control)
+    return False

@@ -34,6 +34,10 @@ OFFERED = {
 }
 
 
+def require_for(sources: Sources, source: str, command: str) -> None:
+    require(sources, source, OWN_COMMANDS.get(command) or MAVROS_COMMANDS[command])
+
+
 def require(sources: Sources, source: str, tier: Tier) -> None:
     if not sources[source].allows(tier):
         raise Refusal(

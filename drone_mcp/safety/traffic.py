@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import shapely
 
+from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.site import Site
 from drone_mcp.airspace.vectors import Vec, add, at_height, norm
 from drone_mcp.airspace.zone import Zone
@@ -40,6 +42,7 @@ class Traffic:
         self._heard_s = dict.fromkeys(self._statuses, -math.inf)
         self._ever_located = dict.fromkeys(self._statuses, False)
         self._claims: dict[str, tuple[str, int, Reservation]] = {}
+        self._ways_down: dict[str, Reservation] = {}
         # Worked out when first asked for, and dropped with the next news.
         self._bounds: dict[str, tuple[float, float, float, float]] = {}
         self._broken: tuple[float, set[str]] = (math.nan, set())
@@ -55,7 +58,19 @@ class Traffic:
         self._ever_located[status.id] |= status.located
         self._statuses[status.id], self._heard_s[status.id] = status, now_s
         self._bounds.pop(status.id, None)
+        # A safety node that has restarted has none yet, while its vehicle node keeps the last.
+        if status.way_down or not status.airborne or status.activity == "pilot":
+            self.set_way_down(status.id, status.way_down)
         self._broken = math.nan, set()
+
+    def set_way_down(self, vehicle: str, corners: tuple[Vec, ...]) -> None:
+        known = self._ways_down.get(vehicle)
+        if not corners:
+            self._ways_down.pop(vehicle, None)
+        elif known is None or known.path[:-1] != corners:
+            path = (*corners, at_height(corners[-1], 0.0))
+            self._ways_down[vehicle] = Reservation(vehicle, path, None, self._limits.tolerance_m)
+            self._bounds.pop(vehicle, None)
 
     def vouch_for(self, now_s: float, vehicles: Iterable[str]) -> None:
         """Someone else still hears them, and would say if they were near or lost."""
@@ -122,7 +137,7 @@ class Traffic:
             obstacle.space
             for status in self.statuses(now_s)
             for obstacle in self._obstacles_of(status, now_s)
-            if not obstacle.body or obstacle.space.volume
+            if not obstacle.body or _is_lost(status)
         ]
 
     def obstacles(self, vehicle: str, now_s: float) -> list[Obstacle]:
@@ -134,6 +149,9 @@ class Traffic:
     ) -> Reservation | None:
         """What the segment comes too near. Getting no nearer than at its start is allowed."""
         separation_m = self._limits.separation_m
+        if not self._limits.overflight:
+            a, b = at_height(a, 0.0), at_height(b, 0.0)
+            obstacles = [Obstacle(space.ground_plan, body) for space, body in obstacles]
         for space, body in obstacles:
             needed_m = separation_m + tolerance_m + space.radius_m
             distance_m = space.distance(a, b, needed_m)
@@ -149,29 +167,82 @@ class Traffic:
         self, vehicle: str, now_s: float, a: Vec, b: Vec, tolerance_m: float
     ) -> Reservation | None:
         """`blocker` among all the vehicle's obstacles, without building those that are far away."""
+        near = [
+            obstacle
+            for status in self._around(vehicle, now_s, a, b, tolerance_m)
+            for obstacle in self._obstacles_of(status, now_s)
+        ]
+        return self.blocker(near, a, b, tolerance_m) if near else None
+
+    def below(self, vehicle: str, now_s: float, top: Vec, margin_m: float) -> str | None:
+        """A vehicle that is in the column under this point, or lost where it may be."""
+        needed_m, ground = self._limits.separation_m + margin_m, at_height(top, 0.0)
+        for status in self._around(vehicle, now_s, top, top, margin_m):
+            if lost := self.lost_space(status):
+                if lost.blocks(top, ground, needed_m):
+                    return status.id
+            elif status.alt_m < top[2] - 1 and math.dist(status.position[:2], top[:2]) < needed_m:
+                return status.id
+        return None
+
+    def when_all_stop(
+        self, vehicle: str, mission_id: str, now_s: float, around: Vec | None = None
+    ) -> list[Obstacle]:
+        """What a way down has to avoid: the others' own, and the space of other missions."""
+        obstacles: list[Obstacle] = []
+        margin_m = self._limits.tolerance_m
+        near = (
+            self._around(vehicle, now_s, around, around, margin_m)
+            if around
+            else (status for status in self.statuses(now_s) if status.id != vehicle)
+        )
+        for status in near:
+            way = self._ways_down.get(status.id)
+            others = list(self._obstacles_of(status, now_s))
+            if way and status.located:
+                # A vehicle of the same mission stops too, and so gives up its path.
+                mate = status.cleared and status.mission_id == mission_id
+                others = [Obstacle(way, body=True), *(o for o in others if not (o.body or mate))]
+            obstacles += others
+        return obstacles
+
+    def out_of_control(self, vehicle: str, now_s: float) -> list[VehicleStatus]:
+        """The others in the air that are lost, or under a pilot or a failsafe."""
+        return [
+            status
+            for name, last in self._statuses.items()
+            if not last.located or last.activity == "pilot" or now_s - self._heard_s[name] > LOST_S
+            if name != vehicle
+            and (
+                _is_lost(status := self.status(name, now_s))
+                or (status.activity == "pilot" and status.airborne)
+            )
+        ]
+
+    def lost_spaces(self, status: VehicleStatus) -> list[Reservation]:
+        """Where a lost vehicle may come down: under its stopping path, or by its way down."""
+        lost, way = self.lost_space(status), self._ways_down.get(status.id)
+        return [lost, way] if lost and way and len(way.path) > 2 else [lost] if lost else []
+
+    def lost_space(self, status: VehicleStatus) -> Reservation | None:
+        """A vehicle lost in the air stops somewhere ahead, and lands there unable to look."""
+        if not _is_lost(status):
+            return None
+        return _curtain(status.id, status.position, status.velocity, self._limits)
+
+    def _around(
+        self, vehicle: str, now_s: float, a: Vec, b: Vec, tolerance_m: float
+    ) -> Iterator[VehicleStatus]:
+        """The others whose obstacles may come near this segment."""
         margin_m = self._limits.separation_m + tolerance_m
         west, east = min(a[0], b[0]) - margin_m, max(a[0], b[0]) + margin_m
         south, north = min(a[1], b[1]) - margin_m, max(a[1], b[1]) + margin_m
-        near: list[Obstacle] = []
         for name, heard_s in self._heard_s.items():
             if name != vehicle:
                 box = self._bounds.get(name) or self._measure_bounds(name)
                 apart = box[0] > east or box[2] < west or box[1] > north or box[3] < south
                 if not apart or now_s - heard_s > LOST_S:
-                    near += self._obstacles_of(self.status(name, now_s), now_s)
-        return self.blocker(near, a, b, tolerance_m) if near else None
-
-    def lost_space(self, status: VehicleStatus) -> Reservation | None:
-        """A vehicle lost in the air stops somewhere ahead, and lands there unable to look."""
-        if status.located or (status.alt_m < 0.5 and not status.armed):
-            return None
-        limits, velocity = self._limits, status.velocity
-        rest = limits.stopping_point(add(status.position, velocity, _UNAWARE_S), velocity)
-        track = shapely.LineString([status.position[:2], rest[:2]]).buffer(0.1, quad_segs=1)
-        # The autopilot finishes a lift-off by itself.
-        top_m = max(status.alt_m, rest[2], HANDOVER_ALT_M)
-        curtain = Zone(status.id, "keep_in", track, ceiling_m=top_m)
-        return Reservation(status.id, volume=curtain, radius_m=limits.tolerance(norm(velocity)))
+                    yield self.status(name, now_s)
 
     def _measure_bounds(self, vehicle: str) -> tuple[float, float, float, float]:
         """A box on the ground that holds all of its obstacles until it is next heard, or lost."""
@@ -182,6 +253,8 @@ class Traffic:
         spaces = [Reservation(vehicle, (here, farthest), None, radius_m)]
         if status.claim_number and vehicle in self._claims:
             spaces.append(self._claims[vehicle][2])
+        if vehicle in self._ways_down:
+            spaces.append(self._ways_down[vehicle])
         margin_m = max(space.radius_m for space in spaces) if status.located else math.inf
         west, south, east, north = zip(*(space.bounds for space in spaces), strict=True)
         box = self._bounds[vehicle] = (
@@ -196,9 +269,8 @@ class Traffic:
         run_id, number, claim = self._claims.get(status.id, ("", 0, None))
         current = run_id == self._statuses[status.id].run_id and number >= status.claim_number > 0
         claim = claim if current else None
-        lost = self.lost_space(status)
-        if lost:
-            yield Obstacle(lost, body=True)
+        if lost := self.lost_spaces(status):
+            yield from (Obstacle(space, body=True) for space in lost)
             # Without its runner it leaves a trajectory at once, but it may be anywhere in a volume.
             if claim and claim.volume:
                 yield Obstacle(claim, body=False)
@@ -218,3 +290,17 @@ class Traffic:
             # A pilot or a failsafe lands without asking what is below.
             path = (*path, at_height(path[1], 0.0))
         yield Obstacle(Reservation(status.id, path, radius_m=radius_m), body=True)
+
+
+def _is_lost(status: VehicleStatus) -> bool:
+    return not status.located and (status.alt_m >= 0.5 or status.armed)
+
+
+# Every vehicle near a lost one asks for it several times a second.
+@lru_cache(maxsize=256)
+def _curtain(vehicle: str, position: Vec, velocity: Vec, limits: Limits) -> Reservation:
+    rest = limits.stopping_point(add(position, velocity, _UNAWARE_S), velocity)
+    track = shapely.LineString([position[:2], rest[:2]]).buffer(0.1, quad_segs=1)
+    # The autopilot finishes a lift-off by itself.
+    curtain = Zone(vehicle, "keep_in", track, ceiling_m=max(position[2], rest[2], HANDOVER_ALT_M))
+    return Reservation(vehicle, volume=curtain, radius_m=limits.tolerance(norm(velocity)))

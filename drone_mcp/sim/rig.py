@@ -6,7 +6,7 @@ from typing import Any
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site, Vehicle
-from drone_mcp.fleet.dispatch import Dispatch, grants_for
+from drone_mcp.fleet.dispatch import DispatchedMissions, grants_for
 from drone_mcp.fleet.runner import MissionRun
 from drone_mcp.model.grant import Grant
 from drone_mcp.model.status import Event, StopAction, VehicleStatus, Verdict
@@ -20,6 +20,7 @@ from drone_mcp.planning.world import World
 from drone_mcp.safety.command_filter import CommandFilter
 from drone_mcp.safety.supervisor import Supervisor
 from drone_mcp.safety.traffic import Traffic
+from drone_mcp.safety.vehicle_news import Memory
 from drone_mcp.sim.direct_link import DirectLink
 from drone_mcp.sim.vehicle import Conditions, SimulatedVehicle
 from drone_mcp.vehicle.driver import Driver
@@ -37,6 +38,7 @@ class Unit:
         self.aircraft = SimulatedVehicle(rig.site, vehicle, conditions)
         self.link = DirectLink(self.aircraft)
         self.dead: set[str] = set()
+        self.memory = Memory()  # as a safety node keeps it in its state folder
         self.restart("vehicle")
         self.restart("safety")
 
@@ -48,7 +50,7 @@ class Unit:
             rig.telemetries[self._vehicle.name] = self.driver.telemetry
             self.driver.neighbours = rig.telemetries.values()
         else:
-            self.supervisor = Supervisor(rig.site, self._vehicle, rig.traffic, self)
+            self.supervisor = Supervisor(rig.site, self._vehicle, rig.traffic, self, self.memory)
             self.command_filter = CommandFilter(self.supervisor, self)
             self.supervisor.on_fence(rig.now_s, rig.fence)
 
@@ -75,6 +77,7 @@ class Unit:
                 self.supervisor.on_state(now_s, driver.state(now_s))
         if "safety" not in self.dead:
             self.supervisor.tick(now_s)
+            self.memory = self.supervisor.memory
 
 
 class Rig:
@@ -86,7 +89,7 @@ class Rig:
         self.traffic = Traffic(site)
         self.events: list[Event] = []
         self.dead: set[str] = set()  # station, mission
-        self._dispatch = Dispatch(_RigNodes(self))
+        self._dispatch = DispatchedMissions(_RigNodes(self))
         self.leases = self._dispatch.leases
         self.endings: dict[str, tuple[str, str]] = {}  # each mission's outcome and reason
         self.granted: dict[str, Grant] = {}  # each vehicle's last

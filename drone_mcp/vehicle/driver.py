@@ -5,22 +5,30 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator
 
 from drone_mcp.airspace.site import Site, Vehicle
-from drone_mcp.airspace.vectors import Vec, add, at_height, finite, norm, sub
+from drone_mcp.airspace.vectors import Vec, add, at_height, finite, norm, scale, sub
 from drone_mcp.model.vehicle import Command, VehicleState, braking, may_land_blind
-from drone_mcp.motion.trajectory import Segment, Trajectory
+from drone_mcp.motion.energy import BRAKING_S, BatteryGauge, battery_needed, way_down_needs
+from drone_mcp.motion.trajectory import Motion, Segment, Trajectory
 from drone_mcp.refusal import Refusal
+from drone_mcp.safety.clock import TrajectoryClock
+from drone_mcp.vehicle import way_down
 from drone_mcp.vehicle.autopilots.ardupilot import ArduPilot
 from drone_mcp.vehicle.autopilots.base import Autopilot, Link
 from drone_mcp.vehicle.autopilots.px4 import Px4
+from drone_mcp.vehicle.silence import Silence
 from drone_mcp.vehicle.telemetry import Telemetry
 
 AUTOPILOTS: dict[str, type[Autopilot]] = {"ardupilot": ArduPilot, "px4": Px4}
 INPUT_TIMEOUT_S = 0.3
 # A stream that was silent for this long is dead, whatever comes after.
 _INPUT_LOST_S = 1.0
-# Long enough to brake. After it the stream stops, or PX4 would return to OFFBOARD with the link.
+_SAFETY_LOST_S = 3.0
+# Long enough to brake. After it the stream stops, or PX4 would fly back to it with the link.
 _BLIND_STREAM_S = 3.0
-_STEERED = ("following", "holding")
+_STEERED = ("following", "holding", "descending")
+# PX4 is back in OFFBOARD within a second of the stream, and a heartbeat shows it a second later.
+_RECOVERS_S = 3.0
+_GAP = "Its autopilot stopped by itself, as our setpoints did not reach it."
 Steps = Iterator[None]
 
 
@@ -47,6 +55,11 @@ class Driver:
         self._now_s = self._stream_s = self._sent_s = self._followed_s = 0.0
         self._commanded_s = self._requested_s = -math.inf
         self._was_connected = False
+        self._silence = Silence(site.limits.land_after_s)
+        self._gauge, self._endurance_s = BatteryGauge(vehicle.endurance_s), vehicle.endurance_s
+        self._handed = Command()  # the last command that carried a way down
+        self._failsafe_lands = False
+        self._looked_s = -math.inf
 
     def state(self, now_s: float) -> VehicleState:
         seen = self.telemetry
@@ -81,6 +94,8 @@ class Driver:
             return
         new = command.run_id != last.run_id or command.sequence != last.sequence
         self._command = command
+        if command.way_down:
+            self._handed = command
         if new:
             self._fault = ""
         # After a restart only a stop may be taken up from what the last run was told.
@@ -94,8 +109,12 @@ class Driver:
     def tick(self, now_s: float) -> None:
         self._now_s = now_s
         self._request_messages()
+        streaming = self._stream is not None or (
+            self.phase == "landing" and not self._failsafe_lands
+        )
+        self._silence.note(now_s, self.telemetry, streaming)
         self._watch_control()
-        if self.phase in _STEERED:
+        if self.phase in ("following", "holding"):
             self._watch_input()
         self._advance()
         if now_s - self._sent_s > (0.075 if self.phase == "following" else 0.025):
@@ -106,24 +125,33 @@ class Driver:
         if kind == "kill":
             self._link.force_disarm()
         elif kind == "take_control":
-            self._begin("holding", self._take_control())
+            self._begin("recovering", self._take_control())
         elif kind == "disarm" and not seen.airborne(self._now_s):
             self._begin("landing", self._land())
-        elif self.phase in ("yielded", "landing"):
+        elif self.phase in ("yielded", "landing") or (
+            self.phase == "recovering" and kind != "land"
+        ):
             self._fault = "" if kind in ("idle", "hold", "land") else f"It is {self.phase}."
         elif kind in ("arm", "takeoff") and self.phase not in _STEERED:
             target = command.motion.position if kind == "takeoff" else None
             self._begin("taking_off", self._take_off(target))
+        elif kind == "descend" and self.phase in _STEERED:
+            top = at_height(command.motion.position, self._here[2])
+            self._begin("descending", self._come_down(self._level_part((top,))))
+        elif kind == "way_down" and self.phase in _STEERED:
+            self._begin_way_down()
         elif kind in ("hold", "land") and self.phase != "ground":
             barely_up = self.phase == "taking_off" and seen.position[2] < 0.5
             if barely_up or kind == "land":
                 self._begin("landing", self._land())
-            # A stream that was dropped waits for the mode: it would end PX4's failsafe.
+            # A stream that was dropped waits for the mode, which may be a pilot's by now.
             elif self._stream or self.phase != "holding":
                 self._steps = None
                 self._hold()
 
     def _follow(self, command: Command) -> None:
+        if self.phase == "recovering":
+            self._fault = self._fault or _GAP
         if self.phase not in _STEERED or self._fault or self._steps:
             return
         position, velocity, acceleration = command.motion
@@ -148,30 +176,69 @@ class Driver:
             self._play(braking(seen.local, seen.velocity))
 
     def _watch_control(self) -> None:
-        """Rule 7: in flight, a mode that we did not ask for is a pilot's or a failsafe's."""
-        seen, now_s = self.telemetry, self._now_s
+        """Rule 7: a mode that we did not ask for is a pilot's, unless our silence explains it."""
+        seen, now_s, pilot = self.telemetry, self._now_s, self._autopilot
         if not seen.connected(now_s):
             return
         airborne = seen.airborne(now_s)
         if not seen.armed and not airborne:
-            if self.phase in (*_STEERED, "yielded"):
+            if self.phase in (*_STEERED, "recovering", "yielded"):
                 self._rest("ground")
         elif self.phase == "ground":
             if airborne and seen.located(now_s) and self._command.run_id:
                 self._adopt()
         elif self._modes and seen.mode not in self._modes and airborne:
-            self._rest("yielded")
+            if seen.mode == pilot.waiting_mode and self._silence.explains_a_hold(now_s):
+                self._begin("recovering", self._recover())
+            elif seen.mode == pilot.landing_mode and self._silence.explains_a_landing(now_s):
+                self._rest("landing")
+                self._begin("landing", self._let_it_land())
+            else:
+                self._rest("yielded")
 
     def _adopt(self) -> None:
-        """Found in the air. It is ours only if the safety node was already stopping it."""
-        kind, mode = self._command.kind, self.telemetry.mode
+        """Found in the air. It is ours only if the safety node was flying it."""
+        kind, mode, pilot = self._command.kind, self.telemetry.mode, self._autopilot
         self._rest("yielded")
-        if kind in ("hold", "land") and mode == self._autopilot.steered_mode:
+        if kind == "idle":
+            return
+        if mode == pilot.steered_mode:
             self._modes = (mode,)
             self._hold()
-            self._take_up(self._command)
-        elif kind == "land" and mode == self._autopilot.landing_mode:
+            if kind == "land":
+                self._take_up(self._command)
+        elif mode == pilot.waiting_mode:
+            self._begin("recovering", self._recover())
+        elif kind == "land" and mode == pilot.landing_mode:
             self._begin("landing", self._land())
+
+    def _recover(self) -> Steps:
+        """PX4 leaves its failsafe when setpoints return. A pilot's hold it does not leave.
+
+        So no mode is asked for, which could overtake a pilot's.
+        """
+        seen, pilot = self.telemetry, self._autopilot
+        self._modes, self._failsafe_lands = (pilot.waiting_mode, pilot.steered_mode), False
+        self._fault, since_s = _GAP, self._now_s
+        while seen.mode != pilot.steered_mode:
+            if not seen.located(self._now_s):
+                self._stream, since_s = None, self._now_s
+            elif self._now_s - since_s > _RECOVERS_S and not self._silence.explains_a_landing(
+                self._now_s
+            ):
+                raise Refusal("autopilot", "It did not take our setpoints again.")
+            else:
+                self._play(braking(seen.local, seen.velocity))
+            yield
+        self.phase, self._modes = "holding", (pilot.steered_mode,)
+
+    def _let_it_land(self) -> Steps:
+        """With no stream, or PX4 would fly back to it once it has a position again."""
+        seen = self.telemetry
+        self._modes, self._failsafe_lands = (self._autopilot.landing_mode,), True
+        while seen.armed or seen.airborne(self._now_s):
+            yield
+        self._rest("ground")
 
     def _watch_input(self) -> None:
         seen, now_s = self.telemetry, self._now_s
@@ -187,11 +254,68 @@ class Driver:
                 self._fault = self._fault or "The safety node's setpoints stopped."
         if self._stream is None and located and self._mode_is_current():
             self._hold()
+        charge = self._gauge.read(now_s, seen.battery(now_s), parked=False)
+        if now_s - self._commanded_s > _SAFETY_LOST_S and now_s - self._looked_s > 1:
+            self._looked_s = now_s
+            self._watch_alone(charge)
+
+    def _watch_alone(self, charge: float) -> None:
+        """The safety node is dead."""
+        limits, here = self._limits, self._here
+        level_s = self._level_part(self._handed.way_down or (here,)).duration_s
+        needed = way_down_needs(level_s, here[2], self._endurance_s, limits)
         # Twice the usual time, so that vehicles which can still steer get out of the way first.
-        if now_s - self._commanded_s > 2 * self._limits.land_after_s:
-            others = (other.position for other in self.neighbours if other is not seen)
-            if may_land_blind(seen.position, self.fence, others, self._limits):
-                self._begin("landing", self._land())
+        waited = self._now_s - self._commanded_s > 2 * limits.land_after_s
+        if waited or charge < needed + battery_needed(BRAKING_S, self._endurance_s):
+            self._begin_way_down()
+
+    def _begin_way_down(self) -> None:
+        seen, corners = self.telemetry, self._handed.way_down
+        others = (other.position for other in self.neighbours if other is not seen)
+        if not corners and may_land_blind(self._here, self.fence, others, self._limits):
+            corners = (self._here,)
+        steerable = self._stream is not None and norm(self._reference.velocity) < 0.5
+        if corners and steerable:
+            self._begin("descending", self._come_down(self._level_part(corners)))
+
+    def _level_part(self, corners: tuple[Vec, ...]) -> Trajectory:
+        speed_mps = self._handed.way_down_mps or self._limits.cruise_speed_mps
+        return way_down.level_part(self._here, corners, speed_mps, self.fence, self._limits)
+
+    def _come_down(self, level: Trajectory) -> Steps:
+        """It needs no safety node, and no position: the autopilot may have one that we lack."""
+        seen, path = self.telemetry, way_down.with_descent(level, self._limits)
+        clock, ticked_s = TrajectoryClock(), self._now_s
+        while clock.time_s < path.duration_s:
+            if seen.silent_s(self._now_s) > _BLIND_STREAM_S - 1:
+                self._fault = "Its link was lost."
+                self._hold()
+                return
+            position, velocity, acceleration = path.at(clock.time_s)
+            off_m = math.dist(position, seen.position) if seen.located(self._now_s) else 0.0
+            lag = off_m / self._limits.tolerance(
+                max(norm(velocity), self._limits.vertical_speed_mps)
+            )
+            # Only a level leg waits: wind that pushes a descent aside is no reason to stay up.
+            clock.advance(self._now_s - ticked_s, lag if clock.time_s < level.duration_s else 0.0)
+            ticked_s, rate = self._now_s, clock.rate
+            local = sub(position, seen.local_origin)
+            self._play(
+                Segment(0.0, 0.2, local, scale(velocity, rate), scale(acceleration, rate**2))
+            )
+            yield
+        self.phase = "landing"
+        yield from self._land()
+
+    @property
+    def _reference(self) -> Motion:
+        """Where it is told to be, in the local frame."""
+        stream = self._stream
+        return stream.at(self._now_s - self._stream_s) if stream else Motion(self.telemetry.local)
+
+    @property
+    def _here(self) -> Vec:
+        return add(self._reference.position, self.telemetry.local_origin)
 
     def _mode_is_current(self) -> bool:
         """After a gap, MAVROS's last word on the mode may be older than a failsafe."""
@@ -238,7 +362,7 @@ class Driver:
             self._play(braking(seen.local, seen.velocity))
         if not seen.airborne(self._now_s):
             self._stream = None
-        self._modes = (pilot.steered_mode, pilot.landing_mode)
+        self._modes = (pilot.steered_mode, pilot.landing_mode, *self._modes)
         # Neither autopilot arms in this mode, which also cancels an arming on its way.
         link.set_mode(pilot.landing_mode)
         began_s = asked_s = self._now_s
@@ -258,7 +382,7 @@ class Driver:
 
     def _take_control(self) -> Steps:
         seen = self.telemetry
-        self._modes = ()
+        self._modes, self._failsafe_lands = (), False
         if not seen.located(self._now_s) or not seen.airborne(self._now_s):
             raise Refusal("not_airborne", "It is not in the air with a known position.")
         self._play(braking(seen.local, seen.velocity))
@@ -267,7 +391,7 @@ class Driver:
         # The mode that PX4 reports can be a second old.
         yield from self._pause(1.2)
         yield from self._enter(self._autopilot.steered_mode)
-        self._modes = (self._autopilot.steered_mode,)
+        self.phase, self._modes = "holding", (self._autopilot.steered_mode,)
 
     def _enter(self, mode: str) -> Steps:
         seen = self.telemetry
@@ -321,14 +445,16 @@ class Driver:
 
     def _rest(self, phase: str) -> None:
         self.phase, self._steps, self._stream, self._modes = phase, None, None, ()
-        self._yaw_rad = math.nan
+        self._yaw_rad, self._failsafe_lands = math.nan, False
+        if phase == "ground":
+            self._handed, self._gauge = Command(), BatteryGauge(self._endurance_s)
 
     def _play(self, segment: Segment) -> None:
         self._stream, self._stream_s = Trajectory([segment]), self._now_s
         self._send()
 
     def _send(self) -> None:
-        if self.telemetry.age_s(self._now_s) > _BLIND_STREAM_S:
+        if self.telemetry.silent_s(self._now_s) > _BLIND_STREAM_S:
             self._stream = None
         if self._stream:
             self._sent_s = self._now_s

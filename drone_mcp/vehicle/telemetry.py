@@ -110,6 +110,10 @@ class Telemetry:
     def age_s(self, now_s: float) -> float:
         return now_s - self.heard_s["local_position/pose"]
 
+    def silent_s(self, now_s: float) -> float:
+        """Since the autopilot was last heard at all."""
+        return now_s - max(self.heard_s.values())
+
     def connected(self, now_s: float) -> bool:
         return self._connected and self.fresh("state", now_s)
 

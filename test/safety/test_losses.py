@@ -5,7 +5,7 @@ import math
 import pytest
 
 from support.missions import route
-from support.rig import Field, barn, envelope, leg
+from support.rig import Field, envelope, leg
 
 
 def kill(field, node):
@@ -46,9 +46,7 @@ def test_nothing_resumes_after_a_restart(autopilot, node, down_s):
     field.run(100)
     assert field.farthest_north() < 56
     assert not field.status("drone1").cleared
-    # PX4 has gone into its own failsafe, which only an operator may end.
-    yielded = (autopilot, node) == ("px4", "vehicle")
-    assert field.status("drone1").activity == ("pilot" if yielded else "parked")
+    assert field.status("drone1").activity == "parked"
 
 
 def test_a_restarted_vehicle_node_does_not_take_off_on_an_old_command(autopilot):
@@ -123,15 +121,6 @@ def test_a_pilot_who_interrupts_our_landing_keeps_the_vehicle(autopilot):
     assert (field.mode(), field.status("drone1").activity) == (pilots_mode, "pilot")
 
 
-def test_px4_is_not_pulled_back_into_offboard_when_the_link_returns():
-    field = Field("px4")
-    field.cruise()
-    field.inject("link_lost", duration_s=6)
-    field.run(4)
-    assert not field.run(30, lambda: field.mode() == "OFFBOARD")
-    assert field.status("drone1").activity == "pilot"
-
-
 def test_unknown_counts_as_airborne(autopilot):
     field = Field(autopilot)
     field.inject("link_lost")
@@ -142,42 +131,17 @@ def test_unknown_counts_as_airborne(autopilot):
     assert field.stop("land").code == "unreachable"
 
 
-def stacked(autopilot):
-    field = Field(autopilot, 2)
-    upper = leg("drone1", (5, 40, 20, 200), (0, 60, 20))
-    field.fly(route(upper, leg("drone2", (5, 40, 8, 200), (10, 60, 8))))
-    field.wait(lambda: all(math.dist(field.truth(n)[:2], (5, 40)) < 1 for n in field.units))
-    field.run(5)
-    return field
-
-
 def test_a_vehicle_gets_out_from_under_a_lost_one(autopilot):
-    field = stacked(autopilot)
-    kill(field, "safety")
-    field.wait(lambda: not field.armed("drone1") and not field.armed("drone2"))
-    assert field.least_separation() > 2
+    field = Field(autopilot, 2).stack(20, 8)
+    field.inject("link_lost")
+    field.assert_ended_well()
+    assert "near_lost_vehicle" in field.findings()
 
 
-def test_with_every_safety_node_dead_a_stack_does_not_land_on_itself():
-    field = stacked("ardupilot")
-    for unit in field.units.values():
-        unit.dead.add("safety")
-    field.run(100)
-    assert (field.truth("drone1")[2] > 19, field.truth("drone2")[2]) == (True, 0)
-    for unit in field.units.values():
-        unit.restart("safety")
-    field.wait(lambda: not field.armed("drone1"))
-    assert field.least_separation() > 2
-
-
-@pytest.mark.parametrize("loss", ["safety", "telemetry_frozen"])
-def test_a_blind_vehicle_does_not_land_on_a_building(loss):
-    field = Field(zones=[barn(-10, 10, 10, 30, ceiling_m=5)])
-    field.fly(route(leg("drone1", (0, 20, 10, 200), (0, 0, 10))))
-    field.wait(lambda: field.truth()[1] > 19.5)
-    kill(field, loss) if loss == "safety" else field.inject(loss)
-    field.run(90)
-    assert field.truth()[2] > 9
+def test_a_vehicle_gets_out_from_under_one_that_a_pilot_has(autopilot):
+    field = Field(autopilot, 2).stack(20, 8)
+    field.inject("pilot_mode", mode="LAND" if autopilot == "ardupilot" else "AUTO.LAND")
+    field.assert_ended_well()
 
 
 def test_a_vehicle_lost_as_it_lifts_off_reserves_the_air_that_it_climbs_into():

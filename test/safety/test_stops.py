@@ -102,28 +102,18 @@ def test_returns_that_would_cross_keep_apart(autopilot):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_stacked_vehicles_land_lowest_first_and_apart(autopilot, order):
-    field = Field(autopilot, 3)
-    flights = [leg(f"drone{n}", (10, 40, 10 * n, 100), (10 * n, 60, 10 * n)) for n in (1, 2, 3)]
-    field.fly(route(*flights))
-    field.wait(lambda: all(math.dist(field.truth(n)[:2], (10, 40)) < 1 for n in field.units))
+def test_stacked_vehicles_land_apart_in_whatever_order_they_are_told(autopilot, order):
+    field = Field(autopilot, 3).stack(10, 20, 30)
     for name in list(field.units)[::order]:
         field.stop("land", name)
-    down = []
-    field.wait(
-        lambda: (
-            down.extend(n for n in field.units if not field.armed(n) and n not in down)
-            or len(down) == 3
-        )
-    )
-    assert down == ["drone1", "drone2", "drone3"]
+    field.assert_ended_well(70)
     assert field.least_separation() > 2.5
 
 
 def test_a_vehicle_does_not_land_on_a_parked_one_or_on_a_building(autopilot):
     field = Field(autopilot, 2, zones=[barn(4, 3, 20, 20, ceiling_m=5)])
-    field.fly(route(leg("drone1", (10, 0, 12, 100), (0, 0, 12))))
-    field.wait(lambda: field.truth()[0] > 9.5)
+    field.fly(route(leg("drone1", (10, 0, 12), (0, 0, 12), speed=1)))
+    field.wait(lambda: field.truth()[0] > 9.3)
     field.stop("land")
     field.wait_activity("parked")
     assert field.least_separation() > 2.5
@@ -180,12 +170,15 @@ def test_an_operator_moves_a_vehicle_back_into_the_fence_and_nowhere_else(autopi
     assert field.status("drone1").ready
 
 
-def test_a_vehicle_outside_the_fence_can_still_be_landed():
+@pytest.mark.parametrize(("reach_m", "leaves"), [(30, True), (900, False)])
+def test_a_vehicle_outside_the_fence_lands_inside_where_that_is_near(reach_m, leaves):
     field = Field()
-    field.cruise()
-    field.set_fence(Fence([*field.fence.zones, barn(-30, 20, 30, 80)]))
+    field.fly(route(leg("drone1", (0, 205, 10))))
+    field.wait(lambda: field.truth()[1] > 195)
+    field.set_fence(Fence([*field.fence.zones, barn(-reach_m, -20, reach_m, 300)]))
     assert field.stop("land").accepted
     field.wait(lambda: not field.armed(), 60)
+    assert field.fence.admits(field.truth(), field.truth()) == leaves
 
 
 @pytest.mark.parametrize("action", ["hold", "land", "return"])

@@ -88,6 +88,32 @@ class Field(Rig):
         assert self["drone1"].command_filter.takeoff(self.now_s, source, "agent", 10).accepted
         self.wait_activity("holding", "drone1")
 
+    def stack(self, *heights):
+        """All above one spot: a plan that no station would dispatch, and a moment of many."""
+        spot = (5, 40)
+        flights = (
+            leg(v.name, (*spot, alt_m, 900), (v.pad[0], 60, alt_m))
+            for v, alt_m in zip(self.site.vehicles, heights, strict=True)
+        )
+        self.dispatch(self.plan(route(*flights)))
+        self.wait(lambda: all(math.dist(self.truth(n)[:2], spot) < 1 for n in self.units))
+        self.run(5)
+        return self
+
+    def land_all(self):
+        for name in self.units:
+            assert self.stop("land", name).accepted
+
+    def assert_ended_well(self, within_s=200):
+        """All are down, softly and with charge left, never outside the fence and never close."""
+        self.wait(lambda: not any(map(self.armed, self.units)), within_s)
+        for name, unit in self.units.items():
+            airframe = unit.aircraft.airframe
+            assert airframe.hardest_touchdown_mps < 1.6
+            assert (airframe.alt_m, airframe.charge > 0) == (0, True)
+            assert all(self.fence.admits(point, point) for point in self.tracks[name])
+        assert len(self.units) == 1 or self.least_separation() > 2
+
     def stop(self, action, vehicle="drone1", source="operator"):
         return self[vehicle].command_filter.stop(self.now_s, source, "someone", action)
 

@@ -28,6 +28,8 @@ class Link(Protocol):
 class Autopilot(ABC):
     steered_mode: ClassVar[str]
     landing_mode: ClassVar[str]
+    # The mode in which it waits out a gap in its setpoints, unless it stays in the steered one.
+    waiting_mode: ClassVar[str] = ""
     # Whether it wants setpoints before it enters or arms in the steered mode.
     needs_stream: ClassVar[bool]
     # MAVLink message ids to ask for, and their rates in Hz.

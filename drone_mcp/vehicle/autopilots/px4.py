@@ -10,6 +10,7 @@ from drone_mcp.vehicle.autopilots.base import Autopilot, Link
 class Px4(Autopilot):
     steered_mode = "OFFBOARD"
     landing_mode = "AUTO.LAND"
+    waiting_mode = "AUTO.LOITER"
     needs_stream = True
     # An onboard link streams all of this unasked, but a telemetry radio does so too slowly.
     requested_messages: ClassVar[Mapping[int, float]] = {

@@ -1,0 +1,26 @@
+"""The last metres of a landing, which are the autopilot's."""
+
+from collections.abc import Callable
+
+from drone_mcp.safety.control import VehicleControl
+from drone_mcp.safety.maneuvers import Steps
+
+# Both autopilots sink at 0.3 m/s or more, so one that keeps its height this long is standing.
+_STANDING_S, _STANDING_BAND_M = 8.0, 0.6
+# Low enough to be the ground, given what a barometer drifts in a flight.
+_GROUND_M = 1.5
+
+
+def until_disarmed(control: VehicleControl, tell: Callable[[str], None]) -> Steps:
+    """In wind ArduCopter can stand on the ground, leaning, and never notice that it has landed."""
+    since_s, alt_m = control.now_s, control.position[2]
+    while True:
+        state = control.state
+        landing = control.located and state.armed and "LAND" in state.mode
+        if not landing or abs(control.position[2] - alt_m) > _STANDING_BAND_M:
+            since_s, alt_m = control.now_s, control.position[2]
+        elif control.now_s - since_s > _STANDING_S and alt_m < _GROUND_M:
+            control.order("kill")
+            since_s = control.now_s
+            tell(f"It has stood on the ground for {_STANDING_S:g} s with its motors running.")
+        yield

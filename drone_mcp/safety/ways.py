@@ -1,0 +1,180 @@
+"""Ways to free ground that keep to the fence and clear of traffic (rules 6, 14 and 15)."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.limits import Limits
+from drone_mcp.airspace.vectors import Vec, add, at_height, sub
+from drone_mcp.model.vehicle import LANDING_ROOM_M
+from drone_mcp.motion.ground import can_land_at, spots_near
+from drone_mcp.motion.legs import free_leg, least_margin, safe_path
+from drone_mcp.motion.routing import find_route
+from drone_mcp.motion.trajectory import Trajectory, wait
+from drone_mcp.safety.traffic import Obstacle, Traffic
+
+SIDESTEP_MPS = 1.0
+RECOVERY_REACH_M = 200.0
+_SIDESTEP_M = 10.0
+_BEARINGS = [(math.sin(k * math.tau / 12), math.cos(k * math.tau / 12), 0.0) for k in range(12)]
+_STRAIGHT_TRIES, _ROUTED_TRIES = 40, 2
+
+
+class Way(NamedTuple):
+    """A flight to a spot, and the column under that spot."""
+
+    trajectory: Trajectory
+    speed_mps: float
+
+    @classmethod
+    def straight_down(cls, here: Vec) -> "Way":
+        return cls(Trajectory([wait(here, 0.0)]), 0.0)
+
+    @property
+    def path(self) -> tuple[Vec, ...]:
+        return (*self.trajectory.path, at_height(self.trajectory.end, 0.0))
+
+
+def landing_room(limits: Limits) -> float:
+    """What a spot keeps from the fence, so that a side-step can end there."""
+    return limits.tolerance(SIDESTEP_MPS) + limits.stopping_distance(SIDESTEP_MPS / 2)
+
+
+def leads_inward(fence: Fence, here: Vec, target: Vec, room_m: float) -> bool:
+    """Whether a slow leg ends with this room, and on its way loses none that it had."""
+    if not fence.admits(target, target, room_m):
+        return False
+    if fence.admits(here, here):
+        return fence.admits(here, target, min(room_m, fence.clearance(here)) - 0.01)
+    # From outside it may cross the edge once: seen from the target, nothing allowed lies beyond.
+    edge = fence.first_breach(target, here) or here
+    count = max(1, math.ceil(math.dist(edge, here) / 0.25))
+    leg = sub(here, edge)
+    beyond = (add(edge, leg, step / count) for step in range(1, count))
+    return not any(fence.admits(point, point) for point in beyond)
+
+
+@dataclass
+class WaySearch:
+    here: Vec
+    fence: Fence
+    limits: Limits
+    traffic: Traffic
+    obstacles: Sequence[Obstacle]
+    speed_mps: float
+    # What it must not pass over, besides: `obstacles` alone leave the air above them open.
+    columns: Sequence[Obstacle] = ()
+
+    def is_free(self, way: Way) -> bool:
+        tolerance_m = self.limits.tolerance(way.speed_mps)
+        in_the_way = [*self.obstacles, *self.columns]
+        return self.column_is_free(way.trajectory.end) and not any(
+            self.traffic.blocker(in_the_way, a, b, tolerance_m)
+            for a, b in itertools.pairwise(way.trajectory.path)
+        )
+
+    def column_is_free(self, top: Vec) -> bool:
+        margin_m = self.limits.separation_m + self.limits.tolerance_m
+        ground = at_height(top, 0.0)
+        return not any(each.space.blocks(top, ground, margin_m) for each in self.obstacles)
+
+    def here_will_do(self, margin_m: float = LANDING_ROOM_M) -> bool:
+        return can_land_at(self.fence, self.here, margin_m) and self.column_is_free(self.here)
+
+    def nearest(self) -> Way | None:
+        # It wanders on the way down, so nearer to an edge than the tolerance is a last resort.
+        if self.here_will_do(self.limits.tolerance_m):
+            return Way.straight_down(self.here)
+        way = self._to_a_spot()
+        edgy = (way is None or way.trajectory.length_m > 3 * _SIDESTEP_M) and self.here_will_do()
+        return Way.straight_down(self.here) if edgy else way
+
+    def home(self, pad: Vec) -> Way | None:
+        starts = itertools.chain([self.here] * self._has_room(self.here), self._first_steps())
+        for start in itertools.islice(starts, _STRAIGHT_TRIES):
+            top = at_height(pad, start[2])
+            if not (can_land_at(self.fence, top, self.limits.tolerance_m)):
+                continue
+            if not self.column_is_free(top):
+                return None
+            if way := self._along(start, (start, top), self.speed_mps):
+                return way
+            # A stop can leave it nearer to an edge or a vehicle than a route may begin.
+            if self._may_begin_route(start):
+                return self._routed(start, top)
+        return None
+
+    def _to_a_spot(self) -> Way | None:
+        start = self.here if self._has_room(self.here) else next(self._first_steps(), None)
+        if start is None:
+            return None
+        spots = spots_near(self.fence, start, landing_room(self.limits) + 0.05)
+        stepped = [start] if can_land_at(self.fence, start, self.limits.tolerance_m) else []
+        free = filter(self.column_is_free, [*stepped, *spots])
+        blocked = []
+        for spot in itertools.islice(free, _STRAIGHT_TRIES):
+            near = math.dist(start, spot) <= _SIDESTEP_M
+            if way := self._along(start, (start, spot), SIDESTEP_MPS if near else self.speed_mps):
+                return way
+            blocked.append(spot)
+        tried = blocked[:: max(len(blocked) // _ROUTED_TRIES, 1)][:_ROUTED_TRIES]
+        return next(filter(None, (self._routed(start, spot) for spot in tried)), None)
+
+    def _has_room(self, point: Vec) -> bool:
+        return self.fence.admits(point, point, least_margin(self.limits) + 0.01)
+
+    def _first_steps(self) -> Iterator[Vec]:
+        """Where it gets room to fly: down, aside, or at worst a little up from a roof."""
+        here, fence, limits = self.here, self.fence, self.limits
+        room_m = least_margin(limits) + 0.2
+        under = [slab.high_m - room_m - 0.01 for slab in reversed(fence.slabs)]
+        above = [slab.low_m + room_m + 0.01 for slab in fence.slabs]
+        aside = (add(here, bearing, m) for m in (1.5, 4.0, 7.0) for bearing in _BEARINGS)
+        steps = itertools.chain(
+            (at_height(here, h) for h in under if limits.min_alt_m <= h < here[2]),
+            aside,
+            (at_height(here, h) for h in above if 0 < h - here[2] < room_m),
+            # In a corner between the ceiling and a wall, it takes both.
+            (add(add(here, bearing, 2.0), (0, 0, -room_m)) for bearing in _BEARINGS),
+            self._spots_inside(),
+        )
+        in_the_way = [*self.obstacles, *self.columns]
+        for step in steps:
+            high_enough = step[2] >= min(limits.min_alt_m, here[2])
+            if (
+                high_enough
+                and leads_inward(fence, here, step, room_m)
+                and not self.traffic.blocker(in_the_way, here, step, limits.tolerance(SIDESTEP_MPS))
+            ):
+                yield step
+
+    def _spots_inside(self) -> Iterator[Vec]:
+        if not self.fence.admits(self.here, self.here):
+            spots = spots_near(self.fence, self.here, landing_room(self.limits) + 0.05)
+            near = (spot for spot in spots if math.dist(spot, self.here) <= RECOVERY_REACH_M)
+            yield from itertools.islice(near, _STRAIGHT_TRIES)
+
+    def _may_begin_route(self, start: Vec) -> bool:
+        margin_m = self.limits.separation_m + self.limits.tolerance(self.speed_mps)
+        in_the_way = (*self.obstacles, *self.columns)
+        return not any(each.space.blocks(start, start, margin_m) for each in in_the_way)
+
+    def _routed(self, start: Vec, top: Vec) -> Way | None:
+        spaces = [each.space for each in (*self.obstacles, *self.columns)]
+        if not self.limits.overflight:
+            spaces = [space.at_height(start[2]) for space in spaces]
+        limits = self.limits.model_copy(update={"cruise_speed_mps": self.speed_mps})
+        corners = find_route(start, top, self.fence, limits, spaces)
+        return self._along(start, corners, self.speed_mps) if corners else None
+
+    def _along(self, start: Vec, corners: Sequence[Vec], speed_mps: float) -> Way | None:
+        rest = safe_path(corners, speed_mps, self.fence, self.limits)
+        if rest is None or not self.is_free(Way(rest, speed_mps)):
+            return None
+        far = math.dist(self.here, start) > _SIDESTEP_M
+        step_mps = self.limits.cruise_speed_mps if far else SIDESTEP_MPS / 2
+        step = free_leg(self.here, start, step_mps, self.limits)
+        return Way(Trajectory.chain((*step, *rest.segments)), speed_mps)
