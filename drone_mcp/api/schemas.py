@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.api.principal import Role
+from drone_mcp.model.goal import NO_GOAL, Goal
 from drone_mcp.model.status import VehicleStatus, Verdict
 from drone_mcp.planning.preview import Approach, Preview, figure
 
@@ -83,6 +84,7 @@ class VehicleView(BaseModel):
     reason: str
     mission_time_s: float
     tracking_error_m: float
+    goal: Goal = Field(NO_GOAL, description="What moves it, or last did. Its id is 0 for none.")
 
     @classmethod
     def of(cls, status: VehicleStatus) -> Self:
@@ -220,11 +222,14 @@ class VerdictView(BaseModel):
     code: str
     detail: str
     remedy: str
+    outranked: bool = Field(
+        False, description="A stop that was not carried out, as a stronger one is in force."
+    )
 
     @classmethod
     def of(cls, vehicle: str, verdict: Verdict) -> Self:
         said = {name: getattr(verdict, name) for name in ("accepted", "code", "detail", "remedy")}
-        return cls(vehicle=vehicle, **said)
+        return cls(vehicle=vehicle, outranked=verdict.outranked, **said)
 
 
 class Stopped(BaseModel):

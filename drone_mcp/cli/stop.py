@@ -48,13 +48,14 @@ def _vehicle_command(action: str, summary: str) -> Callable[..., None]:
 
 
 hold = _vehicle_command("hold", "Brake a vehicle and hover.")
-land = _vehicle_command("land", "Land a vehicle where it is.")
+land = _vehicle_command("land", "Land a vehicle on the nearest free ground.")
 return_home = _vehicle_command("return", "Fly a vehicle to its pad by a checked route, and land.")
 
 
 def _report(action: str, answer: dict[str, Any]) -> None:
     for verdict in answer["vehicles"]:
         outcome = "accepted." if verdict["accepted"] else f"REFUSED: {verdict['code']}:"
+        outcome = "NOT carried out." if verdict.get("outranked") else outcome
         line = f"{verdict['vehicle']}: {action} {outcome} {verdict['detail']} {verdict['remedy']}"
         print(printable(line).strip())
     if not answer["accepted"]:

@@ -1,11 +1,13 @@
 """The bridge: a ROS node that is also an MCP server."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from drone_mcp.airspace.vectors import Vec
+from drone_mcp.model.goal import Goal, GoalState
 from drone_mcp.model.status import StopAction, VehicleStatus, Verdict
 from drone_mcp.ros.runtime import NodeRuntime, run
-from drone_mcp.ros.safety_client import SafetyClient, collect_async
+from drone_mcp.ros.safety_client import Pending, SafetyClient, collect_async
 from drone_mcp.ros.stack import DEFAULT_PORT, local_url
 from drone_mcp.ros.traffic_feed import follow_statuses
 from drone_mcp.safety.traffic import Traffic
@@ -19,10 +21,11 @@ class RosVehicles:
         self.site, self._runtime = runtime.site, runtime
         self._agent = SafetyClient(runtime, "agent")
         self._traffic = Traffic(runtime.site)
+        self._begun: dict[str, tuple[str, Goal]] = {}  # with the safety node's run
         follow_statuses(runtime, self._traffic)
 
     def statuses(self) -> list[VehicleStatus]:
-        return self._traffic.statuses(self._runtime.now())
+        return [self._up_to_date(s) for s in self._traffic.statuses(self._runtime.now())]
 
     def discovered(self) -> bool:
         return all(status.run_id and self._agent.reaches(status.id) for status in self.statuses())
@@ -30,13 +33,12 @@ class RosVehicles:
     async def stop(
         self, vehicles: Sequence[str], action: StopAction, caller: str, reason: str = ""
     ) -> dict[str, Verdict]:
-        return await collect_async(
-            {v: self._agent.stop(v, action, caller, reason) for v in vehicles}
-        )
+        calls = {v: self._agent.stop(v, action, caller, reason) for v in vehicles}
+        return await self._answers(calls, action, caller)
 
     async def takeoff(self, vehicle: str, alt_m: float, caller: str) -> Verdict:
         pending = self._agent.steer(vehicle, "takeoff", (0.0, 0.0, alt_m), caller)
-        return (await collect_async({vehicle: pending}))[vehicle]
+        return (await self._answers({vehicle: pending}, "takeoff", caller))[vehicle]
 
     async def goto(
         self,
@@ -47,7 +49,23 @@ class RosVehicles:
         heading_deg: float | None = None,
     ) -> Verdict:
         pending = self._agent.steer(vehicle, "goto", target, caller, speed_mps, heading_deg)
-        return (await collect_async({vehicle: pending}))[vehicle]
+        return (await self._answers({vehicle: pending}, "goto", caller))[vehicle]
+
+    async def _answers(
+        self, calls: dict[str, Pending], kind: str, caller: str
+    ) -> dict[str, Verdict]:
+        verdicts = await collect_async(calls)
+        for name, verdict in verdicts.items():
+            if verdict.goal_id:
+                goal = Goal(verdict.goal_id, kind, caller, GoalState.ACTIVE)
+                self._begun[name] = self._traffic.status(name, self._runtime.now()).run_id, goal
+        return verdicts
+
+    def _up_to_date(self, status: VehicleStatus) -> VehicleStatus:
+        """A command's answer comes before the status that shows its goal."""
+        run_id, goal = self._begun.get(status.id, ("", status.goal))
+        behind = run_id == status.run_id and goal.id > status.goal.id
+        return replace(status, goal=goal) if behind else status
 
 
 def _serve(runtime: NodeRuntime) -> None:

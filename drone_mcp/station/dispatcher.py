@@ -31,6 +31,7 @@ from drone_mcp.station.worker_process import WorkerProcess
 
 Result = TypeVar("Result")
 _OCCUPIED = {
+    "flying": "is moving aside, or back into the fence",
     "returning": "is returning",
     "landing": "is landing",
     "pilot": "is under a pilot or a failsafe, until an operator takes control back",

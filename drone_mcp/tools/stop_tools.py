@@ -38,13 +38,14 @@ class StopTools:
         """Brake one vehicle and hover. Needs no approval.
 
         Like every stop it ends the vehicle's mission or envelope for good, and the other vehicles
-        of that mission brake too: to fly on takes a new approved plan. It is not a pause, and it
-        does not interrupt a landing. Follow it with land or return_home.
+        of that mission brake too: to fly on takes a new approved plan. It is not a pause. It does
+        not interrupt a landing, or a return that an operator or the monitor began: the answer
+        says what the vehicle will do. Follow it with land or return_home.
         """
         return await self._stop([vehicle], "hold", reason)
 
     async def land(self, vehicle: VehicleName, reason: Reason = None) -> StopAnswer:
-        """Land one vehicle where it is. Needs no approval, and ends its mission or envelope.
+        """Land one vehicle on the nearest free ground. Needs no approval, and ends its mission.
 
         Answers once the command is sent; wait_for with event "arrival" waits for the touchdown.
         """
@@ -77,7 +78,7 @@ class StopTools:
     async def land_all(self, reason: Reason = None) -> StopAnswer:
         """Land every vehicle of the site where it is, whoever is flying it. Needs no approval.
 
-        It ends every mission and envelope. Vehicles above one another land lowest first.
+        It ends every mission and envelope. Vehicles above one another move apart first.
         """
         names = [vehicle.name for vehicle in self._vehicles.site.vehicles]
         return await self._stop(names, "land", reason)
@@ -103,9 +104,15 @@ class StopTools:
         # A stop is never refused for its reason, so one that ROS could not carry is cleaned.
         text = "".join(c if c.isprintable() else " " for c in (reason or "")[:_REASON_LENGTH])
         verdicts = await self._vehicles.stop(names, action, current_caller().identity, text)
-        accepted = [name for name, verdict in verdicts.items() if verdict.accepted]
+        accepted = [
+            name for name, verdict in verdicts.items() if verdict.accepted and not verdict.outranked
+        ]
+        outranked = [name for name, verdict in verdicts.items() if verdict.outranked]
         refused = {name: verdict for name, verdict in verdicts.items() if not verdict.accepted}
         done = f"{action.capitalize()} accepted by {', '.join(accepted)}." if accepted else ""
+        done += f" {action.capitalize()} NOT carried out by {', '.join(outranked)}." * bool(
+            outranked
+        )
         notes = [
             f"{name}: {verdict.detail}" for name, verdict in verdicts.items() if verdict.detail
         ]

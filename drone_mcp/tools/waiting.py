@@ -108,12 +108,12 @@ class Waiting:
         status = status_of(self._vehicles, name)
         state = VehicleAnswer.of(status)
         summary = state.sentence()
-        done = state.activity in _AT_REST and not state.position_stale
-        if status.cleared and status.activity == "holding":
+        done = state.activity in _AT_REST and not (state.position_stale or status.goal.active)
+        if status.activity == "holding":
             # PX4 is still swinging past the target when its setpoint has stopped there.
             near = status.tracking_error_m <= self._vehicles.site.limits.tolerance_m
             done = done and near and state.speed_mps <= _SETTLED_MPS
-        if done and state.airborne and not state.mission_id:
+        if done and state.airborne and not state.mission_id and status.outcome != "completed":
             summary += " It has no clearance, and may be short of its target."
             summary += f" Why: {state.last_stop}" if state.last_stop else ""
         return Waited(done=done, summary=summary, vehicle=state)

@@ -45,7 +45,7 @@ Vehicle = Annotated[str, Depends(_vehicle)]
 
 @router.post("/swarm/land-all", "safety-write", ROLES, openapi_extra=REASON_BODY)
 async def land_all(station: TheStation, caller: Caller, reason: Reason) -> Stopped:
-    """Lands every vehicle where it is, the lowest of a stack first."""
+    """Lands every vehicle where it is, or on the nearest free ground."""
     names = [vehicle.name for vehicle in station.site.vehicles]
     reason = reason or "Land all."
     return _stopped(

@@ -68,6 +68,7 @@ function activityTone({ activity, cleared }) {
 function condition(vehicle) {
   if (isStale()) return ["bad", "Not known now"];
   if (vehicle.cleared) return ["", `Cleared for ${vehicle.holder}`];
+  if (vehicle.airborne && vehicle.goal.state === "active") return ["wait", `${words(vehicle.goal.kind)}, asked for by ${vehicle.goal.caller}`];
   if (!vehicle.ready) return ["bad", `Not ready: ${vehicle.not_ready_reason}`];
   if (vehicle.airborne) return ["wait", "In the air, with no clearance"];
   return ["good", vehicle.armed ? "Ready, and armed" : "Ready"];

@@ -8,7 +8,8 @@ async function stop(name, path) {
     const { accepted, vehicles } = await post(path);
     const said = (verdict) => `${verdict.vehicle}: ${verdict.detail} ${verdict.remedy}`.trim();
     const remarks = vehicles.filter((verdict) => verdict.detail).map(said).join(" ");
-    if (accepted) notify(`${name}: accepted. ${remarks}`);
+    if (vehicles.length && vehicles.every((verdict) => verdict.outranked)) notify(`${name}: NOT carried out. ${remarks}`, { failure: true });
+    else if (accepted) notify(`${name}: accepted. ${remarks}`);
     else notify(`${name}: NOT carried out in full. ${remarks}`, { failure: true });
   } catch (error) {
     notify(`${name}: NOT confirmed. ${error.message}`, { failure: true });
