@@ -12,9 +12,9 @@ from drone_mcp.motion.flight import Envelope
 from drone_mcp.motion.legs import least_margin
 from drone_mcp.planning.itinerary import checked_speed, parked_under
 from drone_mcp.planning.mission import EnvelopeMission
+from drone_mcp.planning.overflight import envelope_overflight
 from drone_mcp.planning.plan import Plan
-from drone_mcp.planning.preview import Place, Preview, Volume, figure
-from drone_mcp.planning.route_plan import listed
+from drone_mcp.planning.preview import Place, Preview, Volume, figure, listed
 from drone_mcp.planning.traffic import ReservedSpace
 from drone_mcp.planning.violations import (
     battery_violations,
@@ -43,9 +43,12 @@ def plan_envelope(mission: EnvelopeMission, world: World) -> Plan:
     state = state or parked_under((inside.x, inside.y, 0.0))
 
     aloft_s = envelope_time_aloft(envelope, world)
+    overflight = envelope_overflight(envelope, world)
+    grant, *others = _assumptions(envelope, state, world)
     preview = Preview(
         vehicles=[vehicle],
         duration_s=mission.duration_s,
+        overflight_s=overflight.seconds,
         distance_m=round(speed_mps * mission.duration_s, 1),
         highest_m=mission.ceiling_m,
         fence_distance_m=figure(_fence_distance(volume, world)),
@@ -59,12 +62,13 @@ def plan_envelope(mission: EnvelopeMission, world: World) -> Plan:
             speed_mps=speed_mps,
             start=Place.of(state.start),
         ),
-        assumptions=[*_assumptions(envelope, state, world), *mission.attributed_notes],
+        assumptions=[grant, *overflight.assumptions, *others, *mission.attributed_notes],
         conflicts=ReservedSpace(world.obstacles({vehicle}), limits).against_envelope(envelope),
         violations=[
             *envelope_fence_violations(envelope, world),
             *envelope_start_violations(envelope, state, world),
             *battery_violations(vehicle, aloft_s, state, world),
+            *overflight.violations,
         ],
     )
     return Plan(mission.name, (), envelope, preview, limits)
@@ -107,7 +111,7 @@ def _assumptions(envelope: Envelope, state: StartState, world: World) -> list[st
     if overlapped:
         assumptions.append(
             f"Keep-out zones reach into it and stay closed: {listed(overlapped)}. A command that "
-            "would enter one is refused."
+            f"would enter {'one' if world.limits.overflight else 'or pass over one'} is refused."
         )
     if not state.located:
         start = at_height(state.start, 0.0)

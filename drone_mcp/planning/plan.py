@@ -13,6 +13,7 @@ from drone_mcp.airspace.limits import Limits
 from drone_mcp.motion.flight import Envelope, Flight
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.preview import Preview
+from drone_mcp.planning.waits import ReservedFlight
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Plan:
     def reservations(self) -> list[Reservation]:
         if self.envelope:
             return [Reservation.of_envelope(self.envelope)]
-        return [Reservation.of_flight(flight, self.limits) for flight in self.flights]
+        return [ReservedFlight.with_waits(flight, self.limits) for flight in self.flights]
 
     def digest(self, site_digest: str, fence_digest: str) -> str:
         """What an approval names. It survives any store that keeps the numbers' values."""

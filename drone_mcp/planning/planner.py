@@ -5,9 +5,16 @@ from dataclasses import replace
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.planning.envelope_plan import envelope_time_aloft, plan_envelope
 from drone_mcp.planning.mission import EnvelopeMission, Mission, Route
+from drone_mcp.planning.overflight import (
+    OVERFLIGHT_HEADING,
+    Overflight,
+    envelope_overflight,
+    overflight_of,
+)
+from drone_mcp.planning.overhead import stacked_waits
 from drone_mcp.planning.patterns.compile import compile_mission
 from drone_mcp.planning.plan import Plan
-from drone_mcp.planning.preview import Conflict, Violation
+from drone_mcp.planning.preview import Conflict, Preview, Violation
 from drone_mcp.planning.route_plan import plan_route
 from drone_mcp.planning.suggestion import find_suggestion
 from drone_mcp.planning.traffic import ReservedSpace
@@ -67,14 +74,38 @@ def recheck(plan: Plan, world: World, starts: bool = True) -> list[Violation]:
             aloft_s = time_aloft(flight, duration_s, world)
             found += start_violations(flight, known)
             found += battery_violations(flight.vehicle, aloft_s, known, world, flight)
+    found += [
+        _as_violation(conflict, "overhead", "Plan again.")
+        for conflict in stacked_waits(plan.flights, world.limits)
+    ]
+    if not world.limits.overflight:
+        found += _overflight(plan, world).violations
     return found
 
 
-def _as_violation(conflict: Conflict) -> Violation:
+def with_overflight(plan: Plan, world: World) -> Preview:
+    """Its preview, with the overflight that it has in the world as it is now."""
+    overflight, old = _overflight(plan, world), plan.preview
+    kept = [text for text in old.assumptions if not text.startswith(OVERFLIGHT_HEADING)]
+    assumptions = [*kept[:1], *overflight.assumptions, *kept[1:]]
+    return old.model_copy(update={"overflight_s": overflight.seconds, "assumptions": assumptions})
+
+
+def _overflight(plan: Plan, world: World) -> Overflight:
+    if plan.envelope:
+        return envelope_overflight(plan.envelope, world)
+    return overflight_of(plan.flights, world)
+
+
+def _as_violation(
+    conflict: Conflict,
+    code: str = "traffic",
+    remedy: str = "Wait until that space is free, or plan again.",
+) -> Violation:
     return Violation(
         vehicle=conflict.vehicles[0],
-        code="traffic",
-        detail=f"{conflict.describe()} Wait until that space is free, or plan again.",
+        code=code,
+        detail=f"{conflict.describe()} {remedy}",
         time_s=conflict.time_s,
         position=conflict.position,
     )

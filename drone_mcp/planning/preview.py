@@ -1,6 +1,7 @@
 """What a person sees of a plan before approving it."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
@@ -35,10 +36,11 @@ class Approach(BaseModel):
 
 class Conflict(Approach):
     needed_m: float = Field(description="The separation plus both tracking tolerances.")
-    cause: Literal["paths", "column", "reserved"] = Field(
+    cause: Literal["paths", "column", "reserved", "overhead"] = Field(
         description="paths: both are there at once. column: one takes off, lands or ends in a "
         "hold, which reserves the air down to the ground. reserved: the second is idle or in "
-        "another mission, so no delay helps."
+        "another mission, so no delay helps. overhead: one waits above the other; the distance "
+        "is over the ground."
     )
 
     def describe(self) -> str:
@@ -48,13 +50,18 @@ class Conflict(Approach):
             "column": f"{first} and {second} come within {self.distance_m:.1f} m, counting the "
             "whole column of a take-off or landing,",
             "reserved": f"{first} comes within {self.distance_m:.1f} m of {second} or its space",
+            "overhead": f"{first} and {second} wait one above the other, {self.distance_m:.1f} m "
+            "apart over the ground,",
         }[self.cause]
-        return f"{what} at {self.time_s:.1f} s; they need {self.needed_m:.1f} m."
+        remedy = " Move the wait aside, or leave it out." if self.cause == "overhead" else ""
+        return f"{what} at {self.time_s:.1f} s; they need {self.needed_m:.1f} m.{remedy}"
 
 
 class Violation(BaseModel):
     vehicle: str
-    code: str = Field(description="fence, battery, envelope, start_moved or traffic.")
+    code: str = Field(
+        description="fence, overflight, battery, envelope, start_moved, traffic or overhead."
+    )
     detail: str
     time_s: float | None = None
     position: Place | None = None
@@ -91,6 +98,9 @@ class Preview(Figures):
 
     vehicles: list[str]
     duration_s: float
+    overflight_s: float = Field(
+        0.0, description="Seconds in which a blind landing could hit a keep-out zone or a vehicle."
+    )
     paths: list[Path] = []
     envelope: Volume | None = None
     assumptions: list[str] = []
@@ -137,6 +147,12 @@ class Preview(Figures):
 def figure(value: float, digits: int = 2) -> float | None:
     """JSON has neither infinity nor NaN."""
     return round(value, digits) if math.isfinite(value) else None
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > 4:
+        return f"{', '.join(names[:3])} and {len(names) - 3} more"
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def _clipped(text: str, most_bytes: int) -> str:

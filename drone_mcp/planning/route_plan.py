@@ -12,10 +12,13 @@ from drone_mcp.motion.energy import UNKNOWN_BATTERY, battery_needed, flying_time
 from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S
 from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.planning.deconfliction import MAX_CONFLICTS, deconflict
+from drone_mcp.planning.detours import with_pads
 from drone_mcp.planning.itinerary import Itinerary
 from drone_mcp.planning.mission import Flown, Route
+from drone_mcp.planning.overflight import overflight_of
+from drone_mcp.planning.overhead import stacked_waits
 from drone_mcp.planning.plan import Plan
-from drone_mcp.planning.preview import Path, Preview, figure
+from drone_mcp.planning.preview import Path, Preview, figure, listed
 from drone_mcp.planning.sortie import Sortie, fly_together
 from drone_mcp.planning.traffic import ReservedSpace
 from drone_mcp.planning.violations import (
@@ -40,11 +43,15 @@ def plan_route(
 ) -> Plan:
     limits = world.limits
     obstacles = world.obstacles({one.vehicle for one in itineraries})
-    sorties = fly_together(itineraries, world, obstacles)
+    sorties = fly_together(itineraries, world, with_pads(obstacles, itineraries, limits))
+    flights = tuple(sortie.flight for sortie in sorties)
     duration_s = max(sortie.flight.trajectory.duration_s for sortie in sorties)
 
     encounters, traffic = deconflict(sorties, limits), ReservedSpace(obstacles, limits)
     conflicts = list(encounters.conflicts)
+    if encounters.complete:
+        known = {tuple(conflict.vehicles) for conflict in conflicts}
+        conflicts += [c for c in stacked_waits(flights, limits) if tuple(c.vehicles) not in known]
     # Every vehicle's first trespass comes before anyone's second.
     trespasses = sorted(
         ((rank, s.flight, t) for s in sorties for rank, t in enumerate(s.trespasses)),
@@ -62,7 +69,9 @@ def plan_route(
         paths.append(_path(sortie, aloft_s, world))
         spare_s.append(flying_time(state.battery, state.endurance_s, limits) - aloft_s)
 
-    assumptions = [*remarks, *_assumptions(mission, sorties, world)]
+    overflight = overflight_of(flights, world)
+    violations += overflight.violations
+    assumptions = [*remarks, *overflight.assumptions, *_assumptions(mission, sorties, world)]
     if not encounters.complete:
         assumptions.insert(0, f"The search for conflicts ended after {MAX_CONFLICTS:,} pairs.")
     weakest = paths[spare_s.index(min(spare_s))]
@@ -70,6 +79,7 @@ def plan_route(
     preview = Preview(
         vehicles=[path.vehicle for path in paths],
         duration_s=round(duration_s, 2),
+        overflight_s=overflight.seconds,
         distance_m=round(sum(path.distance_m for path in paths), 1),
         highest_m=max(path.highest_m for path in paths),
         fence_distance_m=min(fence_distances, default=None),
@@ -82,13 +92,7 @@ def plan_route(
         violations=violations,
         omitted={"violations": unexplained} if unexplained else {},
     )
-    return Plan(mission.name, tuple(sortie.flight for sortie in sorties), None, preview, limits)
-
-
-def listed(names: Sequence[str]) -> str:
-    if len(names) > 4:
-        return f"{', '.join(names[:3])} and {len(names) - 3} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return Plan(mission.name, flights, None, preview, limits)
 
 
 def _path(sortie: Sortie, aloft_s: float, world: World) -> Path:

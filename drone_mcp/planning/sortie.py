@@ -15,6 +15,7 @@ from drone_mcp.motion.legs import CREEP_MPS, free_leg, safe_leg
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.routing import find_route
 from drone_mcp.motion.trajectory import Segment, Trajectory, glide, wait
+from drone_mcp.planning.detours import in_the_way
 from drone_mcp.planning.itinerary import Itinerary
 from drone_mcp.planning.world import World
 
@@ -64,7 +65,9 @@ def route_at(
     speed_mps: float, start: Vec, goal: Vec, world: World, obstacles: Sequence[Reservation]
 ) -> list[Vec] | None:
     """`find_route`, with the room that this speed needs."""
-    return find_route(start, goal, world.fence, cruising_at(speed_mps, world.limits), obstacles)
+    limits = cruising_at(speed_mps, world.limits)
+    closed = in_the_way(obstacles, start, at_height(goal, start[2]), limits)
+    return find_route(start, goal, world.flyable, limits, closed)
 
 
 def cruising_at(speed_mps: float, limits: Limits) -> Limits:
@@ -159,7 +162,7 @@ class _Builder:
         return min(self._itinerary.speed_mps, eased_mps or math.inf)
 
     def _leg(self, what: str, target: Vec, speed_mps: float) -> None:
-        segments = safe_leg(self._here, target, speed_mps, self._world.fence, self._world.limits)
+        segments = safe_leg(self._here, target, speed_mps, self._world.flyable, self._world.limits)
         if segments is None:
             self._trespass(what, target)
             segments = free_leg(self._here, target, speed_mps, self._world.limits)
@@ -172,7 +175,7 @@ class _Builder:
 
     def _check_column(self, what: str, alt_m: float) -> None:
         target = at_height(self._here, alt_m)
-        if not self._world.fence.admits(
+        if not self._world.flyable.admits(
             self._here, target, self._world.limits.tolerance(CREEP_MPS)
         ):
             self._trespass(what, target)

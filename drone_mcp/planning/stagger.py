@@ -15,7 +15,10 @@ import shapely
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.motion.energy import flying_time
 from drone_mcp.motion.reservation import Reservation
+from drone_mcp.planning.detours import without_pads
+from drone_mcp.planning.footprints import NOTICE_S, Footprints, times_near_each_other
 from drone_mcp.planning.itinerary import Itinerary
+from drone_mcp.planning.overhead import at_rest, stacked
 from drone_mcp.planning.sortie import Sortie, ease_columns, fly_alone
 from drone_mcp.planning.tracks import (
     COLUMN_TOP,
@@ -23,11 +26,14 @@ from drone_mcp.planning.tracks import (
     POSITION,
     RADIUS,
     START,
+    Flags,
     Floats,
+    Indices,
     breaches,
     position_at,
     table_of,
 )
+from drone_mcp.planning.traffic import ReservedSpace
 from drone_mcp.planning.violations import time_aloft
 from drone_mcp.planning.world import World
 
@@ -86,6 +92,7 @@ class _Search:
     ) -> None:
         self._choices, self._world, self._obstacles = choices, world, obstacles
         self._flies_on = flies_on
+        self._traffic = ReservedSpace(without_pads(obstacles), world.limits)
         self.budget = _BUDGET
 
     def settle(self, order: Sequence[Itinerary]) -> tuple[dict[str, Itinerary], Itinerary | None]:
@@ -127,6 +134,8 @@ class _Search:
             self.budget -= _CHOICE_COST + _SEGMENT_COST * len(rows)
             delays = _DELAYS_S[: _DELAYS_S.searchsorted(best_cost - cost)]
             delays = delays[delays <= self._spare_time(sortie)]
+            if self._starts_overhead(rows):
+                delays = delays[:1]
             clear = delays if others is None else self._clear_delays(rows, others, delays)
             if len(clear):
                 delay_s = float(clear[0])
@@ -137,6 +146,12 @@ class _Search:
                 if delay_s == 0:
                     break
         return best
+
+    def _starts_overhead(self, rows: Floats) -> bool:
+        """A delay is spent at the start, which may be above a vehicle outside the mission."""
+        east_m, north_m, alt_m = rows[0, POSITION].tolist()
+        tolerance_m = rows[0, RADIUS] - self._world.limits.separation_m / 2
+        return bool(self._traffic.in_line_with((east_m, north_m, alt_m), tolerance_m))
 
     def _spare_time(self, sortie: Sortie) -> float:
         state, flight = sortie.itinerary.state, sortie.flight
@@ -161,7 +176,9 @@ class _Search:
         return np.concatenate([hover, rows])
 
     def _clear_delays(self, rows: Floats, others: Floats, delays: Floats) -> Floats:
-        (low, high), (their_low, their_high) = _boxes(rows), _boxes(others)
+        limits = self._world.limits
+        (low, high), (their_low, their_high) = _boxes(rows, limits), _boxes(others, limits)
+        lag_s = 0.0 if limits.overflight else NOTICE_S
         index = shapely.STRtree(np.asarray(shapely.box(*their_low.T[:2], *their_high.T[:2])))
         boxes = np.asarray(shapely.box(*low.T[:2], *high.T[:2]))
         step = max(_PAIRS_AT_ONCE // len(others), 1)
@@ -169,23 +186,43 @@ class _Search:
             own, other = index.query(boxes[first : first + step])
             own += first
             level = (low[own, 2] < their_high[other, 2]) & (their_low[other, 2] < high[own, 2])
+            level |= (not limits.overflight) | (at_rest(rows)[own] & at_rest(others)[other])
             own, other = own[level], other[level]
             starts = rows[own, START, None] + (own > 0)[:, None] * delays
             ends = rows[own, END, None] + delays
             pair, delay = np.nonzero(
-                (starts < others[other, END, None]) & (others[other, START, None] < ends)
+                (starts < others[other, END, None] + lag_s)
+                & (others[other, START, None] < ends + lag_s)
             )
             delayed = rows[own[pair]]
             delayed[:, START], delayed[:, END] = starts[pair, delay], ends[pair, delay]
-            delays = np.delete(delays, delay[breaches(delayed, others[other[pair]]).which])
+            delays = np.delete(delays, _spoilt(delayed, others[other[pair]], delay, limits))
             self.budget -= (len(level) + len(pair)) // 4
             if self.budget < 0 or not len(delays):
                 return delays[:0]
         return delays
 
 
-def _boxes(rows: Floats) -> tuple[Floats, Floats]:
+def _spoilt(rows: Floats, others: Floats, delay: Indices, limits: Limits) -> Indices:
+    """The delays with which some pair of rows conflicts. `delay` has each pair's."""
+    spoilt = np.union1d(delay[breaches(rows, others).which], delay[stacked(rows, others).which])
+    if not limits.overflight:
+        own, theirs = Footprints.of(rows, limits), Footprints.of(others, limits)
+
+        def settled(which: Indices, *_: Floats) -> Flags:
+            return np.isin(delay[which], spoilt)
+
+        for first, second in ((own, theirs), (theirs, own)):
+            for found in times_near_each_other(first, second, settled):
+                spoilt = np.union1d(spoilt, delay[found.which])
+    return spoilt
+
+
+def _boxes(rows: Floats, limits: Limits) -> tuple[Floats, Floats]:
     a, b = rows[:, POSITION], position_at(rows, rows[:, END])
+    if not limits.overflight:
+        ahead = Footprints.of(rows, limits).between(rows[:, START], rows[:, END]).far
+        b[:, 0], b[:, 1] = ahead.real, ahead.imag
     low, high, top = np.minimum(a, b), np.maximum(a, b), rows[:, COLUMN_TOP]
     low[top > 0, 2], high[:, 2] = 0.0, np.maximum(high[:, 2], top)
     return low - rows[:, RADIUS, None], high + rows[:, RADIUS, None]

@@ -9,6 +9,8 @@ from typing import Any
 
 from drone_mcp.airspace.vectors import Vec, at_height
 from drone_mcp.motion.legs import least_margin, safe_leg
+from drone_mcp.planning.detours import in_the_way, with_pads
+from drone_mcp.planning.footprints import NOTICE_S
 from drone_mcp.planning.itinerary import Itinerary, Stop, flight_body
 from drone_mcp.planning.mission import (
     EnvelopeMission,
@@ -18,11 +20,12 @@ from drone_mcp.planning.mission import (
     mission_json,
     parse_mission,
 )
+from drone_mcp.planning.overflight import overflies
 from drone_mcp.planning.patterns.compile import compile_mission
 from drone_mcp.planning.plan import Suggestion
-from drone_mcp.planning.preview import Preview
-from drone_mcp.planning.route_plan import listed, plan_route
-from drone_mcp.planning.sortie import fly_alone, route_at
+from drone_mcp.planning.preview import Preview, listed
+from drone_mcp.planning.route_plan import plan_route
+from drone_mcp.planning.sortie import cruising_at, fly_alone, route_at
 from drone_mcp.planning.stagger import layer_cost, layer_height, stagger
 from drone_mcp.planning.traffic import ReservedSpace
 from drone_mcp.planning.world import World, first_origin
@@ -46,7 +49,7 @@ def find_suggestion(
     too_large = sum(len(one.stops) for one in itineraries) > MAX_WAYPOINTS
     if too_large or len(itineraries) > MAX_VEHICLES:
         return None
-    if any(violation.code != "fence" for violation in preview.violations):
+    if any(violation.code not in ("fence", "overflight") for violation in preview.violations):
         return None
     # Delays and layers would break up a shape, so that is changed as a whole.
     if isinstance(mission, Orbit | Formation) and len(itineraries) > 1:
@@ -71,8 +74,13 @@ def _is_clear(body: dict[str, Any], world: World) -> bool:
 
 
 def _widened(mission: Orbit | Formation, speed_mps: float, world: World) -> Iterator[Proposal]:
-    for room in (1.1, 1.5):
-        apart_m = room * layer_height(speed_mps, world.limits)
+    limits = world.limits
+    gaps_m = [room * layer_height(speed_mps, limits) for room in (1.1, 1.5)]
+    if not limits.overflight:
+        # One that follows another has to stop short of where that one may come down.
+        behind_m = limits.stopping_distance(speed_mps) + NOTICE_S * speed_mps
+        gaps_m += [gap_m + behind_m for gap_m in gaps_m]
+    for apart_m in gaps_m:
         if isinstance(mission, Formation):
             key, old_m, new_m = "spacing_m", mission.spacing_m, math.ceil(apart_m)
         else:
@@ -143,12 +151,14 @@ class _Repairs:
 
     def __init__(self, itineraries: Sequence[Itinerary], world: World) -> None:
         self._world = world
-        self.obstacles = world.obstacles({one.vehicle for one in itineraries})
-        self._traffic = ReservedSpace(self.obstacles, world.limits)
+        self._outside = world.obstacles({one.vehicle for one in itineraries})
+        self.obstacles = with_pads(self._outside, itineraries, world.limits)
+        self._traffic = ReservedSpace(self._outside, world.limits)
         self._highest_m = world.fence.ceiling_m - least_margin(world.limits)
         fastest_mps = max(stop.speed_mps for one in itineraries for stop in one.stops)
         step_m = layer_height(fastest_mps, world.limits)
-        rises = [step_m * layer for layer in range(len(itineraries) + 3)]
+        layers = len(itineraries) + 3 if world.limits.overflight else 1
+        rises = [step_m * layer for layer in range(layers)]
         self._changes = [(layer_cost(rise_m), rise_m) for rise_m in rises]
         self._changes += [(layer_cost(3 * rise_m), -rise_m) for rise_m in rises[1:]]
 
@@ -172,7 +182,11 @@ class _Repairs:
 
     def _fits(self, one: Itinerary) -> bool:
         sortie = fly_alone(one, self._world, self.obstacles)
-        return not sortie.trespasses and not self._traffic.against_flight(sortie.flight)
+        if sortie.trespasses or self._traffic.against_flight(sortie.flight):
+            return False
+        return self._world.limits.overflight or not overflies(
+            sortie.flight, self._outside, self._world.limits
+        )
 
     def _with_detours(self, one: Itinerary) -> Itinerary | None:
         here = one.state.start
@@ -190,8 +204,10 @@ class _Repairs:
         """What to put before the stop: nothing, or a level way round at either end's height."""
         world, (there, speed_mps, _) = self._world, stop
         apart_m = world.limits.separation_m + world.limits.tolerance(speed_mps)
-        flyable = safe_leg(here, there, speed_mps, world.fence, world.limits) is not None
-        if flyable and not any(o.blocks(here, there, apart_m) for o in self.obstacles):
+        flyable = safe_leg(here, there, speed_mps, world.flyable, world.limits) is not None
+        closed = in_the_way(self.obstacles, here, there, cruising_at(speed_mps, world.limits))
+        level = there if world.limits.overflight else at_height(there, here[2])
+        if flyable and not any(o.blocks(here, level, apart_m) for o in closed):
             return []
         for alt_m in sorted({here[2], there[2]}, reverse=True):
             if way := route_at(speed_mps, at_height(here, alt_m), there, world, self.obstacles):

@@ -13,6 +13,7 @@ from drone_mcp.planning.sortie import Sortie
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 
 # A table has one row for each segment, and these columns.
 START, END = 0, 1
@@ -29,9 +30,24 @@ _EPSILON_S = 1e-7
 _HALVINGS = 44
 
 
+def rows_of(tracks: Sequence[Sequence[Segment]], limits: Limits) -> Floats:
+    """A table of each vehicle's segments, in which none is a column or parked."""
+    packed = bytearray()
+    for segments in tracks:
+        for t, dt, (x, y, z), (vx, vy, vz), (ax, ay, az), top_mps in segments:
+            packed += _PACK_ROW(t, dt, x, y, z, vx, vy, vz, ax, ay, az, top_mps)
+    table = np.frombuffer(packed).reshape(-1, _WIDTH)
+    table[:, END] += table[:, START]
+    table[:, RADIUS] = (
+        limits.separation_m / 2 + limits.tolerance_m + limits.tolerance_s * table[:, RADIUS]
+    )
+    table[:, OWNER] = np.repeat(np.arange(len(tracks)), [len(segments) for segments in tracks])
+    return table
+
+
 def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Floats:
     """Each vehicle's rows in order of time, the last of which is its rest until `until_s`."""
-    packed, facts = bytearray(), []
+    tracks, facts = [], []
     for sortie in sorties:
         trajectory, descent_s = sortie.flight.trajectory, sortie.descent_start_s
         end_s, holds = trajectory.duration_s, descent_s is None
@@ -39,8 +55,7 @@ def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Float
         top_mps = min(limits.vertical_speed_mps, sortie.itinerary.descent_mps or np.inf)
         top_mps = max(top_mps, trajectory.segments[-1].pace_mps) * holds
         rest = Segment(end_s, until_s - end_s, trajectory.end, pace_mps=top_mps)
-        for t, dt, (x, y, z), (vx, vy, vz), (ax, ay, az), top_mps in (*trajectory.segments, rest):
-            packed += _PACK_ROW(t, dt, x, y, z, vx, vy, vz, ax, ay, az, top_mps)
+        tracks.append((*trajectory.segments, rest))
         stops = sortie.itinerary.stops
         up_s = 0.0 if sortie.flight.lift_end_s is None else sortie.up_s
         down_s = end_s if descent_s is None else descent_s
@@ -49,19 +64,13 @@ def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Float
         )
 
     counts, up, down, first_alt, last_alt = np.array(facts).T
-    owner = np.repeat(np.arange(len(sorties)), counts.astype(int))
-    table = np.frombuffer(packed).reshape(-1, _WIDTH)
-    start = table[:, START]
-    table[:, END] += start
-    table[:, RADIUS] = (
-        limits.separation_m / 2 + limits.tolerance_m + limits.tolerance_s * table[:, RADIUS]
-    )
+    table = rows_of(tracks, limits)
+    start, owner = table[:, START], table[:, OWNER].astype(int)
     top = np.where(start < up[owner] - _EPSILON_S / 100, first_alt[owner], 0.0)
     table[:, COLUMN_TOP] = np.where(start >= down[owner], last_alt[owner], top)
     rests = np.cumsum(counts).astype(int) - 1
     parked = rests[[sortie.descent_start_s is not None for sortie in sorties]]
     table[parked, COLUMN_TOP], table[parked, PARKED] = 0.0, 1.0
-    table[:, OWNER] = owner
     return table
 
 

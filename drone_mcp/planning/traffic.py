@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 import shapely
@@ -12,6 +13,7 @@ from drone_mcp.motion.flight import Envelope, Flight
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Segment, glide
 from drone_mcp.planning.preview import Conflict, Place
+from drone_mcp.planning.waits import resting_places, waits_of
 
 
 class ReservedSpace:
@@ -36,7 +38,30 @@ class ReservedSpace:
             where, time_s = segment.after(elapsed_s).position, segment.start_s + elapsed_s
             time_s = min(time_s, flight.trajectory.duration_s)
             conflicts.append(_conflict(flight.vehicle, other, distance_m, needed_m, where, time_s))
-        return conflicts
+        return conflicts + [c for c in self.overhead(flight) if c.vehicles[1] not in worst]
+
+    def overhead(self, flight: Flight) -> list[Conflict]:
+        """For each other vehicle, the first wait above or below a place where it is at rest."""
+        found: dict[str, Conflict] = {}
+        for wait in waits_of(flight, flight.trajectory.duration_s) if self._obstacles else ():
+            where, tolerance_m = wait.position, self._limits.tolerance(wait.pace_mps)
+            for other, distance_m, needed_m in self.in_line_with(where, tolerance_m):
+                if other not in found:
+                    found[other] = _conflict(
+                        flight.vehicle, other, distance_m, needed_m, where, wait.start_s, "overhead"
+                    )
+        return list(found.values())
+
+    def in_line_with(self, point: Vec, tolerance_m: float) -> list[tuple[str, float, float]]:
+        """Who may be at rest above or below it: the name, the distance and the distance needed."""
+        spot, apart_m = shapely.Point(point[:2]), self._limits.separation_m + tolerance_m
+        found = []
+        for index in sorted(self._index.query(_around(point, apart_m + self._widest_m))):
+            obstacle = self._obstacles[index]
+            distance_m, needed_m = spot.distance(_at_rest(obstacle)), apart_m + obstacle.radius_m
+            if distance_m < needed_m - 1e-9:
+                found.append((obstacle.vehicle, distance_m, needed_m))
+        return found
 
     def against_envelope(self, envelope: Envelope) -> list[Conflict]:
         own, outline = Reservation.of_envelope(envelope), envelope.volume.outline
@@ -56,6 +81,12 @@ class ReservedSpace:
                 worst[obstacle.vehicle] = _conflict(
                     envelope.vehicle, obstacle.vehicle, distance_m, needed_m, where, 0.0
                 )
+            elif not known and not obstacle.volume:
+                line = shapely.shortest_line(outline, _at_rest(obstacle))
+                if line.length < needed_m - 1e-9:
+                    where = (line.coords[0][0], line.coords[0][1], envelope.volume.heights[1])
+                    pair = envelope.vehicle, obstacle.vehicle
+                    worst[pair[1]] = _conflict(*pair, line.length, needed_m, where, 0.0, "overhead")
         return list(worst.values())
 
     def _near(self, flight: Flight) -> Iterator[tuple[Segment, Reservation]]:
@@ -80,6 +111,17 @@ def _ground_plan(obstacle: Reservation) -> shapely.Geometry:
     return obstacle.volume.outline if obstacle.volume else shapely.MultiPoint(obstacle.path)
 
 
+def _at_rest(obstacle: Reservation) -> shapely.Geometry:
+    """In an envelope, a vehicle may wait anywhere."""
+    volume = obstacle.volume
+    return volume.outline if volume else shapely.MultiPoint(resting_places(obstacle))
+
+
+def _around(point: Vec, reach_m: float) -> shapely.Polygon:
+    east_m, north_m, _ = point
+    return shapely.box(east_m - reach_m, north_m - reach_m, east_m + reach_m, north_m + reach_m)
+
+
 def _first_within(segment: Segment, obstacle: Reservation, distance_m: float) -> float:
     """How long into the segment it first comes this near."""
     early_s, late_s = 0.0, segment.duration_s
@@ -92,7 +134,13 @@ def _first_within(segment: Segment, obstacle: Reservation, distance_m: float) ->
 
 
 def _conflict(
-    vehicle: str, other: str, distance_m: float, needed_m: float, where: Vec, time_s: float
+    vehicle: str,
+    other: str,
+    distance_m: float,
+    needed_m: float,
+    where: Vec,
+    time_s: float,
+    cause: Literal["reserved", "overhead"] = "reserved",
 ) -> Conflict:
     return Conflict(
         vehicles=[vehicle, other],
@@ -100,5 +148,5 @@ def _conflict(
         time_s=round(time_s, 2),
         position=Place.of(where),
         needed_m=round(needed_m, 2),
-        cause="reserved",
+        cause=cause,
     )

@@ -16,6 +16,7 @@ from drone_mcp.planning.world import StartState, World
 
 # Every flight starts from rest.
 _HOVERING_MPS = 1.0
+NO_OVERFLIGHT = "This site allows no overflight."
 
 
 def fence_violation(
@@ -23,16 +24,20 @@ def fence_violation(
 ) -> Violation:
     fence, limits = world.fence, world.limits
     what, start, end, start_s = trespass
+    code, remedy = "fence", ""
+    heading = unit(sub(end, start))
+    if not limits.overflight and can_stop(fence, limits, start, end, heading, speed_mps):
+        fence, code, remedy = world.flyable, "overflight", f" {NO_OVERFLIGHT} Go round it."
     margin_m = limits.tolerance(speed_mps) if fence.admits(start, end) else 0.0
     if margin_m and fence.admits(start, end, margin_m):
         what += ", with its stopping path,"
-        end = add(end, unit(sub(end, start)), limits.stopping_distance(speed_mps))
+        end = add(end, heading, limits.stopping_distance(speed_mps))
     where = fence.first_breach(start, end, margin_m) or start
     flown_m = min(math.dist(start, where), math.dist(start, trespass.end))
     return Violation(
         vehicle=flight.vehicle,
-        code="fence",
-        detail=f"{what} {fence.explain(start, end, margin_m)}.",
+        code=code,
+        detail=f"{what} {fence.explain(start, end, margin_m)}.{remedy}",
         time_s=round(_time_after(flight.trajectory, start_s, flown_m), 2),
         position=Place.of(where),
     )
@@ -40,7 +45,7 @@ def fence_violation(
 
 def recheck_fence(flight: Flight, world: World) -> list[Violation]:
     """The first place where the flight, at the speeds it has, no longer fits the fence."""
-    fence, limits, trajectory = world.fence, world.limits, flight.trajectory
+    fence, limits, trajectory = world.flyable, world.limits, flight.trajectory
     for segment in trajectory.segments:
         start, (end, velocity, _) = segment.position, segment.after(segment.duration_s)
         # The autopilot's own lift-off has no top speed, and no stopping path.

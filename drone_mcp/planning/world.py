@@ -96,6 +96,11 @@ class World:
         """No site: any vehicle name, full batteries, default limits and only this fence."""
         return cls(frame or DEFAULT_ORIGIN, fence or Fence(), Limits())
 
+    @property
+    def flyable(self) -> Fence:
+        """The part of the fence that a flight may use."""
+        return self.limits.flyable(self.fence)
+
     def state(self, vehicle: str, start: Start | None = None) -> StartState | None:
         """None where neither a site nor the mission says where it is."""
         if start and self.live:

@@ -9,7 +9,7 @@ from drone_mcp.airspace.site import Site
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.mission import parse_mission
 from drone_mcp.planning.plan import Plan
-from drone_mcp.planning.planner import make_plan, recheck
+from drone_mcp.planning.planner import make_plan, recheck, with_overflight
 from drone_mcp.planning.preview import Preview
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
@@ -73,7 +73,7 @@ def draft_plan(body: bytes, site: Site, world: World) -> tuple[str, Draft]:
 def redraft(stored: str, site: Site, world: World) -> Draft:
     """The same trajectories under a new fence."""
     plan = load_plan(stored)
-    old = plan.preview
+    old = with_overflight(plan, world)
     found = [new for new in recheck(plan, world, starts=False) if new not in old.violations]
     changes = {
         "violations": [*found, *old.violations],

@@ -9,6 +9,7 @@ import numpy as np
 
 from drone_mcp.airspace.vectors import ZERO, Vec, at_height
 from drone_mcp.motion.legs import free_leg, least_margin, safe_leg
+from drone_mcp.planning.detours import with_pads
 from drone_mcp.planning.itinerary import (
     Itinerary,
     Stop,
@@ -19,10 +20,14 @@ from drone_mcp.planning.itinerary import (
 from drone_mcp.planning.mission import MAX_MISSION_WAYPOINTS, MAX_WAYPOINTS, Pattern
 from drone_mcp.planning.sortie import fly_alone, route_at
 from drone_mcp.planning.stagger import layer_cost, layer_height, stagger
+from drone_mcp.planning.traffic import ReservedSpace
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
 
 Part = Sequence[Stop]  # what one vehicle flies of the pattern itself
+
+_INSTANT_S = 1e-6
+_LATE_ARRIVAL_ROUNDS = 3
 
 
 class Crew:
@@ -38,6 +43,7 @@ class Crew:
         self.states = {v: world.state(v, pattern.starts.get(v)) for v in pattern.vehicles}
         self.speed_mps = checked_speed(pattern.speed_mps, world.limits)
         self.obstacles = world.obstacles(self.states)
+        self._traffic = ReservedSpace(self.obstacles, world.limits)
 
     def __len__(self) -> int:
         return len(self.states)
@@ -74,6 +80,7 @@ class Crew:
 
     def each_alone(self, parts: dict[str, Part]) -> list[Itinerary]:
         """Each flies its part at its own time, and only the ways there and back use layers."""
+        self._avoid_pads(parts)
 
         def choices(one: Itinerary) -> Iterator[tuple[float, Itinerary]]:
             part = parts[one.vehicle]
@@ -88,10 +95,10 @@ class Crew:
 
     def in_step(self, parts: dict[str, Part]) -> list[Itinerary]:
         """All gather at their first stops, leave each stop together, and then go home in turn."""
+        self._avoid_pads(parts)
         gathered = self._gather(parts)
         flown = [list(one.stops) for one in gathered]
-        sorties = [fly_alone(one, self.world, self.obstacles) for one in gathered]
-        _wait_for_last(flown, [s.flight.trajectory.duration_s - s.up_s for s in sorties])
+        _wait_for_last(flown, [self._arrival(one)[0] for one in gathered])
         for before, stops in itertools.pairwise(zip(*parts.values(), strict=True)):
             for own, stop in zip(flown, stops, strict=True):
                 own.append(stop)
@@ -114,7 +121,38 @@ class Crew:
         # Those with far to go are settled first, while the places on their way are still empty.
         order = sorted(plain, key=lambda one: -math.dist(one.state.start, one.stops[-1].point))
         settled = stagger(order, choices, self.world, self.obstacles, flies_on=True) or plain
+        for _ in range(_LATE_ARRIVAL_ROUNDS):
+            late = self._arriving_last(settled)
+            again = late and stagger(late, choices, self.world, self.obstacles, flies_on=True)
+            if not again:
+                break
+            settled = again
         return sorted(settled, key=lambda one: list(parts).index(one.vehicle))
+
+    def _arriving_last(self, ones: list[Itinerary]) -> list[Itinerary] | None:
+        """Those whose place is above another vehicle wait before they set off. None: none need."""
+        arrivals = [self._arrival(one) for one in ones]
+        last_s = max(time_s for time_s, _ in arrivals)
+        late, others = [], []
+        for one, (time_s, tolerance_m) in zip(ones, arrivals, strict=True):
+            if self._traffic.in_line_with(one.stops[-1].point, tolerance_m):
+                late.append((replace(one, delay_s=one.delay_s + last_s - time_s), last_s - time_s))
+            else:
+                others.append(replace(one, delay_s=0.0))
+        if all(early_s < _INSTANT_S for _, early_s in late):
+            return None
+        return [*(one for one, _ in late), *others]
+
+    def _arrival(self, one: Itinerary) -> tuple[float, float]:
+        """How long after all are up it reaches its last stop, and its tolerance there."""
+        sortie = fly_alone(one, self.world, self.obstacles)
+        last = sortie.flight.trajectory.segments[-1]
+        return last.end_s - sortie.up_s, self.world.limits.tolerance(last.pace_mps)
+
+    def _avoid_pads(self, parts: dict[str, Part]) -> None:
+        """Offline, where a vehicle stands is known only once it has its part."""
+        ones = [self._itinerary(name, part) for name, part in parts.items()]
+        self.obstacles = with_pads(self.world.obstacles(self.states), ones, self.world.limits)
 
     def _disperse(self, ones: list[Itinerary]) -> list[Itinerary]:
         """The way home is staggered as a mission of its own, which starts in the air."""
@@ -145,7 +183,7 @@ class Crew:
         """The cost and the rise of the pattern's own height, and of each layer above it."""
         limits = self.world.limits
         room_m = self.world.fence.ceiling_m - least_margin(limits) - base[2]
-        for layer in range(min(len(self), 12)):
+        for layer in range(min(len(self), 12) if limits.overflight else 1):
             rise_m = layer * layer_height(self.speed_mps, limits)
             if layer == 0 or rise_m < room_m:
                 yield layer_cost(rise_m), rise_m
@@ -161,7 +199,7 @@ class Crew:
         return Stop(at_height(stop.point, stop.point[2] + rise_m), self.speed_mps)
 
     def _leg_time(self, a: Stop, b: Stop) -> float:
-        fence, limits = self.world.fence, self.world.limits
+        fence, limits = self.world.flyable, self.world.limits
         segments = safe_leg(a.point, b.point, b.speed_mps, fence, limits)
         segments = segments or free_leg(a.point, b.point, b.speed_mps, limits)
         return sum(segment.duration_s for segment in segments)
@@ -174,4 +212,4 @@ def _wait_for_last(flown: list[list[Stop]], times_s: list[float]) -> None:
 
 
 def _held(stop: Stop, longer_s: float) -> Stop:
-    return stop._replace(hold_s=stop.hold_s + longer_s) if longer_s > 1e-6 else stop
+    return stop._replace(hold_s=stop.hold_s + longer_s) if longer_s > _INSTANT_S else stop

@@ -14,6 +14,8 @@ from drone_mcp.airspace.vectors import add, sub
 from drone_mcp.airspace.zone_spec import valid_polygon
 from drone_mcp.motion.legs import least_margin
 from drone_mcp.motion.routing import free_space
+from drone_mcp.planning.detours import at_level
+from drone_mcp.planning.footprints import overshoot
 from drone_mcp.planning.itinerary import Itinerary, Stop, check_height
 from drone_mcp.planning.mission import Survey
 from drone_mcp.planning.patterns.crew import Crew
@@ -43,7 +45,9 @@ def compile_survey(survey: Survey, crew: Crew) -> tuple[list[Itinerary], list[st
 
     limits = cruising_at(crew.speed_mps, world.limits)
     margin_m = max(limits.tolerance(crew.speed_mps), least_margin(limits))
-    free = free_space(survey.alt_m, margin_m, _EDGE_SLACK_M, world.fence, limits, crew.obstacles)
+    # A line may end facing another vehicle's space, and its stopping path reaches on.
+    closed = at_level(crew.obstacles, survey.alt_m, limits, overshoot(crew.speed_mps, limits))
+    free = free_space(survey.alt_m, margin_m, _EDGE_SLACK_M, world.flyable, limits, closed)
     flyable = area.intersection(free)
     rows = _spans(flyable, yaw, spacing_m)
     if not rows:
