@@ -72,6 +72,7 @@ limits:
   braking_mps2: 2.5  # and then brakes at this rate
   battery_reserve: 0.15  # the share left after every landing
   land_after_s: 30  # after a loss, hold this long and then land
+  overflight: true  # false: no flight passes above a keep-out zone or another vehicle
 
 # The highest tier of each command source: stop, flight or, for operator alone, critical.
 sources:

@@ -41,6 +41,7 @@ def show_preview(console: Console, preview: Preview) -> None:
     if closest := preview.closest_approach:
         pair = " and ".join(closest.vehicles)
         _say(console, f"Closest: {pair}, {closest.distance_m:.1f} m at {closest.time_s:.1f} s")
+    _say(console, f"Overflight of keep-out zones or vehicles: {_overflight(preview.overflight_s)}")
     violations = [f"{found.vehicle} ({found.code}): {found.detail}" for found in preview.violations]
     _section(
         console, preview, "conflicts", [found.describe() for found in preview.conflicts], "red"
@@ -101,6 +102,10 @@ def _say(console: Console, text: str, style: str = "") -> None:
 def _duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def _overflight(seconds: float) -> str:
+    return f"{seconds:g} s" if seconds else "none"
 
 
 def _battery(needed: float, left: float | None) -> str:

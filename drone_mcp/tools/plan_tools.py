@@ -93,6 +93,7 @@ class PlanTools:
         - envelope, to steer one vehicle yourself with takeoff and goto, without further approvals:
           vehicle, area (with the vehicle inside it), ceiling_m, duration_s.
         Prefer a pattern to working out waypoints, and keep vehicles 6 m apart or more.
+        No vehicle may wait above another.
 
         The status is pending_approval, or conflicted when vehicles would come too near or break
         the fence or their battery. Nobody can approve a conflicted plan: correct it, or propose

@@ -62,6 +62,7 @@ class LimitsAnswer(Answer):
     tolerance_m: float = Field(description="Kept all round a vehicle at rest, from the fence too.")
     tolerance_s: float = Field(description="Times the speed, it is added to the tolerance.")
     battery_reserve: float = Field(description="The share that must be left after landing.")
+    overflight: bool = Field(description="False: never pass above a keep-out zone or a vehicle.")
 
 
 class SiteAnswer(Answer):

@@ -76,6 +76,16 @@ def test_only_the_fence_given_applies(capsys, tmp_path, mission):
     assert "keep-in is assumed" in result.out
 
 
+def test_it_says_how_long_a_flight_is_above_a_zone(capsys, tmp_path, mission):
+    assert "Overflight of keep-out zones or vehicles: none" in run(capsys, "check", mission).out
+    waypoints = [{"east_m": -80, "north_m": 90, "alt_m": 40}]
+    body = {"kind": "route", "flights": [{"vehicle": "drone1", "waypoints": waypoints}]}
+    check = "check", write(tmp_path / "m.json", body), "--site", config_file("site.example.yaml")
+    seconds = run(capsys, *check, "--json").json["overflight_s"]
+    assert seconds > 20
+    assert f"Overflight of keep-out zones or vehicles: {seconds:g} s" in run(capsys, *check).out
+
+
 def test_a_site_gives_pads_fence_and_vehicles(capsys, tmp_path):
     def check(vehicle, north_m):
         waypoints = [{"east_m": 0, "north_m": north_m, "alt_m": 10}]

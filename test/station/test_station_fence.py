@@ -33,6 +33,15 @@ def test_a_new_fence_reaches_the_fleet_and_every_open_plan(api):
     assert api.propose(route("drone1"))["status"] == "conflicted"
 
 
+def test_a_low_zone_under_an_open_plan_shows_as_overflight(api):
+    plan_id = api.propose(route("drone1"))["id"]
+    assert api.plan(plan_id)["preview"]["overflight_s"] == 0
+    ok(api.operator.post("/api/fence/zones", json={"zones": [CRANE | {"ceiling_m": 2}]}))
+    plan = api.plan(plan_id)
+    assert (plan["status"], plan["preview"]["overflight_s"] > 0) == ("pending_approval", True)
+    assert any("'crane'" in text for text in plan["preview"]["assumptions"])
+
+
 def test_no_plan_flies_between_a_new_fence_and_its_recheck(lite):
     approval, pending = lite.approved(route("drone3")), lite.propose()["id"]
     with lite.station.worker._turn:  # keeps the recheck waiting

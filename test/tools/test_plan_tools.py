@@ -111,6 +111,8 @@ def test_answers_for_twenty_vehicles_and_a_long_fence_stay_short(tmp_path):
         assert result.structured_content["status"] == "pending_approval"
         assert len(result.content[0].text.encode()) < 4000
 
+        assert "overflight_s" in result.structured_content["preview"]
+        assert agent.call("get_site")["limits"]["overflight"] is True
         field, short = agent.call("get_site")["fence"]
         assert (len(field["corners"]), field["ceiling_m"]) == (4, 120)
         assert short["bounds_m"] == [-20, -170, 20, -130]

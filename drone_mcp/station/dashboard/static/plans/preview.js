@@ -10,6 +10,7 @@ const CAUSES = {
   paths: "Both are there at once.",
   column: "A take-off or landing reserves its whole column.",
   reserved: "The second is idle or in another mission.",
+  overhead: "One waits above the other, and that distance is over the ground. Move the wait aside, or leave it out.",
 };
 
 export function findingsOf({ conflicts, violations }) {
@@ -68,6 +69,7 @@ export function figures(preview) {
         "Top speed": envelope && `${envelope.speed_mps} m/s`,
         "Closest pair": closest && metres(closest.distance_m),
         "To the fence": preview.fence_distance_m != null && metres(preview.fence_distance_m),
+        Overflight: preview.overflight_s > 0 ? duration(Math.ceil(preview.overflight_s)) : "none",
         "Battery used": battery(preview),
       }),
       preview.paths.length > 0 && table("Flights", preview.paths, columns, (path) => path.vehicle),
