@@ -60,6 +60,7 @@ def test_a_plan_is_seen_approved_flown_with_its_code_and_looked_back_on(stack, a
     expect(ui.page).to_have_title(re.compile(r"^\(1\)"))
     ui.page.goto(plan["review_url"])
     expect(ui.fact("Proposer")).to_have_text("agent")
+    expect(ui.fact("Overflight")).to_have_text("none")
     expect(ui.fact("Time left")).to_have_text(re.compile(r"^(5\d:\d\d|60:00)$"))
     expect(ui.main.locator(".authored")).to_have_text([HOSTILE, "No people are near."])
     expect(ui.main.locator("img, b")).to_have_count(0)
