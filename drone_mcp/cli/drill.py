@@ -6,7 +6,10 @@ import os
 import random
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
+from multiprocessing import get_context
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -23,9 +26,7 @@ _FINDINGS_SHOWN = 20
 
 
 def drill(
-    runs: Annotated[
-        int, typer.Option(min=1, help="How many. Each flies up to three vehicles.")
-    ] = 20,
+    runs: Annotated[int, typer.Option(min=1, help="How many. Each flies 2 to 12 vehicles.")] = 20,
     seed: Annotated[int, typer.Option(help="Decides sites, weather, commands and faults.")] = 0,
     live: Annotated[
         int | None,
@@ -35,6 +36,12 @@ def drill(
         int, typer.Option(min=1, help="The first run's number, to repeat a run by itself.")
     ] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    overflight: Annotated[
+        bool | None, typer.Option(help="limits.overflight of every site. Default: on in 4 of 5.")
+    ] = None,
+    jobs: Annotated[
+        int, typer.Option(min=1, max=256, help="Processes for the runs that are not live.")
+    ] = 1,
 ) -> None:
     """Fly simulated vehicles under a misbehaving agent and faults. Exits 1 if any was unsafe."""
     from rich.console import Console
@@ -50,8 +57,17 @@ def drill(
     if live:
         require_ros()
     total, console = Tally(), Console(stderr=True)
-    for index in track(range(runs), "Flying", console=console, disable=not console.is_terminal):
-        total.add(play(seed, first + index, real_nodes if index < live else None))
+    numbers = range(first, first + runs)
+    run = partial(play, seed, overflight=overflight)
+
+    def tallies() -> Iterator[Tally]:
+        # The live runs have the machine to themselves.
+        yield from (run(number, real_nodes) for number in numbers[:live])
+        with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
+            yield from (pool.map if jobs > 1 else map)(run, numbers[live:])
+
+    for tally in track(tallies(), "Flying", runs, console=console, disable=not console.is_terminal):
+        total.add(tally)
     sys.stdout.write(json.dumps(_figures(total)) + "\n" if as_json else _report(total, seed))
     raise typer.Exit(0 if total.passed else 1)
 
@@ -89,6 +105,13 @@ def _figures(total: "Tally") -> dict[str, Any]:
         "flights_through_real_nodes": counts["live_flights"],
         "hours_aloft": round(counts["milliseconds_aloft"] / 3.6e6, 2),
         "fence_breaches": total.count("fence_breach"),
+        "collisions": total.count("too_close"),
+        "hard_touchdowns": total.count("hard_touchdown"),
+        "batteries_empty_in_the_air": total.count("empty_battery"),
+        "waits_above_another_vehicle": total.count("waits_overhead"),
+        "stops_undone": total.count("stop_undone"),
+        "runs_with_a_previewed_blind_landing": counts["runs_apart"],
+        "flights_with_overflight_off": counts["flights_with_overflight_off"],
         "unapproved_movements": total.count("unapproved_movement"),
         "least_separation_m": math.floor(100 * total.least_separation_m) / 100,
         "least_fence_distance_m": math.floor(100 * total.least_fence_room_m) / 100,
@@ -112,7 +135,7 @@ def _report(total: "Tally", seed: int) -> str:
         lines.append(f"... and {len(findings) - _FINDINGS_SHOWN} more, which --json lists.")
     for key, value in figures.items():
         label, unit = (key.removesuffix("_m"), " m") if key.endswith("_m") else (key, "")
-        lines.append(f"{label.replace('_', ' ') + ':':<34}{value:>9,}{unit}")
+        lines.append(f"{label.replace('_', ' ') + ':':<38}{value:>9,}{unit}")
     injected = ", ".join(f"{name.replace('_', ' ')} {count}" for name, count in faults.items())
     verdict = "PASSED" if passed else f"FAILED. Repeat a run with --seed {seed} --runs 1 --first N."
     return "\n".join([*lines, f"faults: {injected or 'none'}", verdict, ""])

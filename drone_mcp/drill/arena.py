@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.vectors import ZERO, Vec
+from drone_mcp.drill.oracle import Prism
 from drone_mcp.model.status import Event, VehicleStatus
 from drone_mcp.planning.preview import Preview
 from drone_mcp.safety import targets
@@ -53,6 +54,12 @@ class Arena(Protocol):
     def truth(self) -> Mapping[str, Vec]: ...
 
     def status(self, vehicle: str) -> VehicleStatus: ...
+
+    def charge(self, vehicle: str) -> float:
+        """What its battery has, as truly as the arena can tell."""
+
+    def add_zone(self, zone: Prism) -> bool:
+        """Whether the fence now has it."""
 
     def fly(self, mission: dict[str, Any]) -> Preview | None:
         """Proposes, approves and dispatches. None if it is conflicted; it may raise a Refusal."""

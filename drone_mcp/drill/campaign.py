@@ -16,18 +16,26 @@ from drone_mcp.drill.tally import Tally
 OpenArena = Callable[[Course], AbstractContextManager[Arena]]
 # The rig has no bridge and no markers to kill.
 _ON_THE_RIG = tuple(m for m in MISHAPS if m not in ("bridge_killed", "markers_killed"))
+_COMMON = ("link_lost", "link_gap", "link_gap", "safety_killed")
+# Simulated time is dear over DDS.
+_MOST_LIVE = 4
 
 
-def play(seed: int, number: int, live: OpenArena | None = None) -> Tally:
-    """One run, on the rig or else in the arena that `live` opens. Runs take the faults in turn."""
+def play(
+    seed: int, number: int, live: OpenArena | None = None, overflight: bool | None = None
+) -> Tally:
+    """One run, on the rig or else in the arena that `live` opens.
+
+    Runs take their first fault in turn, and up to two more by chance.
+    """
     random = Random(f"{seed}/{number}")
-    mishaps = (*MISHAPS, None) if live else (*_ON_THE_RIG, None, None)
+    kinds = MISHAPS if live else _ON_THE_RIG
+    first = (*kinds, None, None)[(number - 1) % (len(kinds) + 2)]
+    more = random.choices((*kinds, *_COMMON), k=random.choice((0, 1, 1, 2, 2)))
     with tempfile.TemporaryDirectory(prefix="drone-mcp-drill-") as folder:
-        course = lay_out(random, Path(folder))
+        course = lay_out(random, Path(folder), _MOST_LIVE if live else 12, overflight)
         with live(course) if live else nullcontext(RigArena(course)) as arena:
-            tally = DrillRun(number, random, course, arena).play(
-                mishaps[(number - 1) % len(mishaps)]
-            )
+            tally = DrillRun(number, random, course, arena).play(first, *more)
     if live:
         tally.counts["live_flights"] = tally.counts["flights"]
     return tally

@@ -18,7 +18,9 @@ from drone_mcp.sim.vehicle import Conditions
 
 PAD_SPACING_M = 14.0
 MOST_WIND_MPS, MOST_GPS_NOISE_M = 5.0, 0.3
-_VEHICLES = 3
+FLEET_SIZES = (2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8, 12)
+# Each battery is partly used, and has this long to fly before its reserve.
+_SPARE_S = (110.0, 190.0)
 # The floor and the ceiling of each keep-out zone.
 _OBSTACLES = {"mast": (-math.inf, math.inf), "barn": (-math.inf, 5.0), "wires": (10.0, math.inf)}
 
@@ -29,6 +31,7 @@ class Course:
     file: Path
     prisms: tuple[Prism, ...]  # the same fence, for the judge; the keep-in zone is the first
     conditions: Conditions
+    charges: tuple[float, ...] = ()  # of each battery at the start
 
     def anywhere(self, random: Random) -> Vec:
         """A point in the box round the fence."""
@@ -41,14 +44,22 @@ class Course:
         )
 
 
-def lay_out(random: Random, folder: Path) -> Course:
-    """A concave field with three keep-out zones, and three vehicles in a row in its middle."""
-    pads = [(PAD_SPACING_M * (n - 1), 0.0, 0.0) for n in range(_VEHICLES)]
+def lay_out(
+    random: Random, folder: Path, most_vehicles: int = 12, overflight: bool | None = None
+) -> Course:
+    """A concave field with keep-out zones, small and wide, and the pads in a row in its middle."""
+    count = min(random.choice(FLEET_SIZES), most_vehicles)
+    pads = [(PAD_SPACING_M * (n - (count - 1) / 2), 0.0, 0.0) for n in range(count)]
     # Only a large field leaves room to reach the top speed.
-    size_m = random.choice((45.0, 45.0, 60.0, 120.0))
-    zones = {"field": _clear_of(pads, random, True, size_m, -math.inf, random.uniform(14, 20))}
+    size_m = max(random.choice((45.0, 60.0, 120.0, 200.0, 260.0)), 2.2 * pads[-1][0])
+    zones = {"field": _clear_of(pads, random, True, size_m, -math.inf, random.uniform(14, 30))}
     for name, heights in _OBSTACLES.items():
         zones[name] = _clear_of(pads, random, False, size_m, *heights)
+    if size_m > 100:
+        zones["crowd"] = _wide_zone(random, size_m)
+    drawn = random.random() < 0.8
+    limits = Limits(overflight=drawn if overflight is None else overflight)
+    endurance_s = random.choice((900.0, 1200.0))
     conditions = Conditions(
         random.getrandbits(30),
         random.choice((0.0, 1.0, 1.0)) * random.uniform(0, MOST_WIND_MPS),
@@ -58,16 +69,22 @@ def lay_out(random: Random, folder: Path) -> Course:
         "name": "drill",
         "origin": vars(DEFAULT_ORIGIN),
         "vehicles": [
-            {"name": f"drone{n}", "autopilot": random.choice(("ardupilot", "px4")), "pad": pad}
+            {
+                "name": f"drone{n}",
+                "autopilot": random.choice(("ardupilot", "px4")),
+                "pad": pad,
+                "endurance_s": endurance_s,
+            }
             for n, pad in enumerate(places(pad[:2] for pad in pads), 1)
         ],
-        "fence": [_zone(name, prism) for name, prism in zones.items()],
-        "limits": {"tolerance_m": tolerance_for(conditions)},
+        "fence": [zone_body(name, prism) for name, prism in zones.items()],
+        "limits": {"tolerance_m": tolerance_for(conditions), "overflight": limits.overflight},
         "sources": {"autonomy": {"fence_only": random.random() < 0.25}},
     }
     file = folder / "site.yaml"
     file.write_text(yaml.safe_dump(described))
-    return Course(load_site(file), file, tuple(zones.values()), conditions)
+    charges = tuple(limits.battery_reserve + random.uniform(*_SPARE_S) / endurance_s for _ in pads)
+    return Course(load_site(file), file, tuple(zones.values()), conditions, charges)
 
 
 def tolerance_for(conditions: Conditions) -> float:
@@ -90,6 +107,15 @@ def _clear_of(
             return Prism(keep_in, [outline], floor_m, ceiling_m)
 
 
+def _wide_zone(random: Random, size_m: float) -> Prism:
+    """North or south of the pads, up to 300 m by 180 m, and low enough to be overflown."""
+    side, near_m = random.choice((-1, 1)), random.uniform(8, 25)
+    west_m, east_m = (sign * random.uniform(0.3, 0.58) * size_m for sign in (-1, 1))
+    far_m = near_m + random.uniform(0.4, 0.7) * size_m
+    corners = [(west_m, near_m), (east_m, near_m), (east_m, far_m), (west_m, far_m)]
+    return Prism(False, [[(round(e, 2), round(side * n, 2)) for e, n in corners]], ceiling_m=4.0)
+
+
 def star(random: Random, centre: complex, radius_m: float) -> Ring:
     """A polygon that is mostly concave, and never crosses itself."""
     count = random.randint(5, 9)
@@ -98,7 +124,7 @@ def star(random: Random, centre: complex, radius_m: float) -> Ring:
     return [(round(corner.real, 2), round(corner.imag, 2)) for corner in corners]
 
 
-def _zone(name: str, prism: Prism) -> dict[str, Any]:
+def zone_body(name: str, prism: Prism) -> dict[str, Any]:
     heights = {"floor_m": prism.floor_m, "ceiling_m": prism.ceiling_m}
     return {
         "name": name,

@@ -1,12 +1,18 @@
-"""The faults of a run. Each is a script that takes one step a tick."""
+"""The faults of a run. Each is a script that takes one step a tick, and several may overlap."""
 
+import cmath
+import itertools
+import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from random import Random
 
-from drone_mcp.drill.arena import ABOARD, NODES, Arena
-from drone_mcp.drill.course import Course
+from drone_mcp.drill.arena import ABOARD, NODES, Arena, Order
+from drone_mcp.drill.course import Course, star
 from drone_mcp.drill.judge import Judge
+from drone_mcp.drill.oracle import Prism
 from drone_mcp.drill.permits import OnRoute, Steered
+from drone_mcp.drill.scorer import CommandScorer
 from drone_mcp.sim.faults import Fault, FaultKind
 from drone_mcp.sim.rig import TICK_S
 
@@ -16,12 +22,18 @@ MISHAPS = (
     "link_lost",
     "battery_low",
     "pilot_takeover",
+    "two_links_lost",
+    "link_gap",
+    "fix_lost",
+    "gust",
+    "zone_added",
 )
 # A blink, which may pass unnoticed; one that must end the clearance; one that ends in a landing.
 _BLINK_S, _OUTAGE_S, _LONG_S = 0.6, 6.0, 45.0
-# A vehicle node lands by itself after a minute without its safety node.
-_LONGEST_S = 80.0
+_FOR_GOOD_S = 5_000.0
 _PILOT_ABOVE_M = 1.5
+# A gust beyond what the site allows for needs this much room, or nothing could keep it in.
+_GUST_ROOM_M = 8.0
 
 
 def wait(duration_s: float) -> Iterator[None]:
@@ -31,57 +43,171 @@ def wait(duration_s: float) -> Iterator[None]:
 class Mishaps:
     def __init__(self, random: Random, course: Course, arena: Arena, judge: Judge) -> None:
         self._random, self._course, self._arena, self._judge = random, course, arena, judge
+        self._scorer = CommandScorer(course, arena, judge)
+        self._dead: set[tuple[str, str]] = set()
+        self._numbers = itertools.count()
+        self._hit: list[str] = []
 
     def play(self, mishap: str) -> Iterator[None]:
-        random, judge = self._random, self._judge
-        judge.troubled = True
-        judge.tally.faults[mishap] += 1
-        heights = {name: record.position[2] for name, record in judge.records.items()}
-        # A pilot who takes over at the touchdown hops about, which is none of our doing.
-        lowest_m = _PILOT_ABOVE_M if mishap == "pilot_takeover" else 0.0
-        aloft = [name for name, alt_m in heights.items() if alt_m > lowest_m]
-        vehicle = random.choice(aloft or [min(heights, key=lambda name: heights[name])])
+        self._judge.troubled = True
+        if mishap == "zone_added":
+            return self._add_zone()
+        vehicle = self._victim(mishap)
+        if vehicle is None:
+            return iter(())
+        self._judge.tally.faults[mishap] += 1
+        self._hit.append(vehicle)
         if mishap.endswith("_killed"):
-            alone = self._arena.separate_nodes and random.random() < 0.5
-            yield from self._kill(mishap.removesuffix("_killed"), [vehicle] if alone else None)
-        elif mishap == "battery_low":
-            charge = random.uniform(0.06, 0.14)
-            self._arena.inject(vehicle, Fault(FaultKind.BATTERY_LEVEL, value=charge))
-            yield from wait(15)
-        elif mishap == "pilot_takeover":
-            self._arena.inject(vehicle, Fault(FaultKind.PILOT_MODE))
-            self._lose([vehicle])
-            yield from wait(random.uniform(4, 15))
-        else:
-            yield from self._cut_off(vehicle, FaultKind(mishap))
+            alone = self._arena.separate_nodes and self._random.random() < 0.5
+            return self._kill(mishap.removesuffix("_killed"), [vehicle] if alone else None)
+        return {
+            "telemetry_frozen": self._freeze,
+            "link_lost": self._cut_link,
+            "two_links_lost": self._cut_two_links,
+            "link_gap": self._gap,
+            "fix_lost": self._lose_fix,
+            "battery_low": self._drain,
+            "pilot_takeover": self._hand_to_pilot,
+            "gust": self._blow,
+        }[mishap](vehicle)
 
-    def _cut_off(self, vehicle: str, kind: FaultKind) -> Iterator[None]:
-        duration_s = self._random.choice((_BLINK_S, _OUTAGE_S, _OUTAGE_S, _LONG_S))
-        duration_s = min(duration_s, self._arena.longest_spell_s)
+    def _victim(self, mishap: str) -> str | None:
+        """Mostly the one that it hurts most: above something, or next to the last one hit."""
+        judge, random = self._judge, self._random
+        # A pilot who takes over at the touchdown hops about, which is none of our doing.
+        lowest_m = _PILOT_ABOVE_M if mishap in ("pilot_takeover", "gust", "fix_lost") else 0.0
+        aloft = [name for name, record in judge.records.items() if record.position[2] > lowest_m]
+        if mishap in ("gust", "fix_lost"):
+            aloft = [name for name in aloft if judge.elbow_room(name) > _GUST_ROOM_M]
+        if not aloft:
+            return None if lowest_m else random.choice(list(judge.records))
+        near_the_last = [judge.nearest_to(self._hit[-1]), self._hit[-1]] if self._hit else []
+        worst = [name for name in (*near_the_last, *judge.overhead()) if name in aloft]
+        return random.choice(worst if worst and random.random() < 0.8 else aloft)
+
+    def _lasting(self, *choices_s: float) -> float:
+        return min(self._random.choice(choices_s), self._arena.longest_spell_s)
+
+    @contextmanager
+    def _marked(self, faults: Sequence[set[str]]) -> Iterator[None]:
+        name = str(next(self._numbers))
+        for each in faults:
+            each.add(name)
+        yield
+        for each in faults:
+            each.discard(name)
+
+    def _cut_off(self, vehicle: str, kind: FaultKind, duration_s: float) -> Iterator[None]:
+        exposure = self._judge.records[vehicle].exposure
+        if (kind, vehicle) in self._dead:
+            return
+        self._dead.add((kind, vehicle))
         self._arena.inject(vehicle, Fault(kind, duration_s))
-        if duration_s > _BLINK_S:
+        if duration_s > 2:
             self._lose([vehicle])
-        yield from wait(duration_s + 3)
+        lands_blind = kind is not FaultKind.TELEMETRY_FROZEN and duration_s > 4
+        with self._marked([exposure.blind if lands_blind else exposure.unaware] * (duration_s > 2)):
+            yield from wait(duration_s)
+        self._dead.remove((kind, vehicle))
+
+    def _freeze(self, vehicle: str) -> Iterator[None]:
+        duration_s = self._lasting(_BLINK_S, _OUTAGE_S, _LONG_S, _FOR_GOOD_S)
+        return self._cut_off(vehicle, FaultKind.TELEMETRY_FROZEN, duration_s)
+
+    def _cut_link(self, vehicle: str) -> Iterator[None]:
+        duration_s = self._lasting(_OUTAGE_S, _LONG_S, _FOR_GOOD_S, _FOR_GOOD_S)
+        return self._cut_off(vehicle, FaultKind.LINK_LOST, duration_s)
+
+    def _cut_two_links(self, vehicle: str) -> Iterator[None]:
+        both = self._cut_link(vehicle), self._cut_link(self._judge.nearest_to(vehicle))
+        return (None for _ in itertools.zip_longest(*both))
+
+    def _gap(self, vehicle: str) -> Iterator[None]:
+        return self._cut_off(vehicle, FaultKind.LINK_LOST, self._lasting(_BLINK_S, 1.1, 1.5, 2))
+
+    def _lose_fix(self, vehicle: str) -> Iterator[None]:
+        """For longer, the wind would carry it where no node has a say."""
+        return self._cut_off(vehicle, FaultKind.FIX_LOST, self._random.uniform(1, 4))
+
+    def _drain(self, vehicle: str) -> Iterator[None]:
+        site, record = self._course.site, self._judge.records[vehicle]
+        charge = min(self._random.uniform(0.06, 0.14), self._arena.charge(vehicle))
+        if ("battery", vehicle) in self._dead or not charge > 0:
+            return
+        self._dead.add(("battery", vehicle))
+        self._arena.inject(vehicle, Fault(FaultKind.BATTERY_LEVEL, value=charge))
+        # From here on the autopilot's failsafe has it.
+        spare = charge - site.limits.failsafe_battery
+        yield from wait(max(spare, 0.0) * site.vehicle(vehicle).endurance_s)
+        record.exposure.blind.add("battery")
+
+    def _hand_to_pilot(self, vehicle: str) -> Iterator[None]:
+        """The pilot hovers, and then gives it back or leaves it to the battery failsafe."""
+        arena, record = self._arena, self._judge.records[vehicle]
+        arena.inject(vehicle, Fault(FaultKind.PILOT_MODE))
+        record.piloted = True
+        record.exposure.blind.add("pilot")
+        self._lose([vehicle])
+        yield from wait(self._random.uniform(4, 15))
+        hands_back = self._random.random() < 0.7 or not arena.separate_nodes
+        order = Order("critical", vehicle, "operator", word="take_control", confirm=True)
+        if hands_back and arena.status(vehicle).activity == "pilot" and arena.send(order) == "":
+            self._judge.released(vehicle)
+            yield from wait(6)
+            if arena.status(vehicle).activity not in ("pilot", "unknown"):
+                record.exposure.blind.discard("pilot")
+
+    def _blow(self, vehicle: str) -> Iterator[None]:
+        gust = cmath.rect(self._random.uniform(5, 10), self._random.uniform(0, math.tau))
+        self._arena.inject(vehicle, Fault(FaultKind.GUST, 2.5, vector=(gust.real, gust.imag, 0.0)))
+        self._judge.records[vehicle].blown_until_s = self._judge.now_s + 12
+        return iter(())
+
+    def _add_zone(self) -> Iterator[None]:
+        """Under a vehicle that is high enough to get clear, and best under one that is landing."""
+        arena, judge, random = self._arena, self._judge, self._random
+        lands_first = random.random() < 0.7
+        for _ in range(round(min(60, arena.longest_spell_s))):
+            yield from wait(1)
+            high = [name for name, record in judge.records.items() if record.position[2] > 10.5]
+            sinking = [name for name in high if judge.records[name].velocity[2] < -0.5]
+            if high and lands_first:
+                highest = max(high, key=lambda name: judge.records[name].position[2])
+                self._scorer.send(Order("stop", highest, "operator", word="land"))
+            if not (chosen := sinking if lands_first else high):
+                continue
+            under = complex(*judge.records[random.choice(chosen)].position[:2])
+            zone = Prism(False, [star(random, under, random.uniform(5, 11))], ceiling_m=4.0)
+            if judge.has_room_for(zone) and arena.add_zone(zone):
+                judge.zone_added(zone)
+                judge.tally.faults["zone_added"] += 1
+                return
 
     def _kill(self, node: str, vehicles: Sequence[str] | None) -> Iterator[None]:
         judge = self._judge
         vehicles = vehicles if vehicles and node in ABOARD else list(judge.records)
+        killed = {(node, name) for name in vehicles}
+        if killed & self._dead:
+            return
+        self._dead |= killed
         self._arena.kill(node, vehicles)
         for name in vehicles:
-            permit = judge.records[name].permit
+            record = judge.records[name]
+            permit = record.permit
             leased = isinstance(permit, OnRoute) or (isinstance(permit, Steered) and permit.volume)
             if node == "safety" or (node == "station" and leased):
                 judge.lost(name)
             elif node == "vehicle" or (node == "mission" and isinstance(permit, OnRoute)):
                 self._lose([name])
-        longest_s = min(_LONGEST_S if node == "safety" else _LONG_S, self._arena.longest_spell_s)
+        exposures = [judge.records[name].exposure for name in vehicles if node in ABOARD]
         harmless = node in ("bridge", "markers")
-        yield from wait(self._random.choice((3, _OUTAGE_S, _OUTAGE_S if harmless else longest_s)))
+        duration_s = (
+            _OUTAGE_S if harmless else self._lasting(3, _OUTAGE_S, _LONG_S, 80, _FOR_GOOD_S)
+        )
+        with self._marked([e.unaware if node == "safety" else e.blind for e in exposures]):
+            yield from wait(duration_s)
         self._arena.restart(node, vehicles)
-        for name in vehicles if node == "safety" else ():
-            # The lock lived in the node that was killed.
-            judge.released(name)
-        yield from wait(5)
+        self._dead -= killed
 
     def _lose(self, vehicles: Sequence[str]) -> None:
         """On the ground a clearance may outlast these, and so may a route's last descent."""

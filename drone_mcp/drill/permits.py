@@ -53,6 +53,13 @@ class NoClearance:
     ceiling_m: float = _BOUNCE_M
     volume: Sequence[Prism] = ()  # the envelope that it may not leave either
     sent_down_at: Vec | None = None  # where it was last told to land or return
+    braked: bool = False
+    from_free_ground_m: float = 0.0  # how far that was above a zone
+    speed_mps: float = 0.0  # where it may fly its way down faster than the cruise speed
+
+    def send_down(self, position: Vec, from_free_ground_m: float, inside: bool = False) -> None:
+        self.sent_down_at, self.volume = position, self.volume if inside else ()
+        self.from_free_ground_m = max(self.from_free_ground_m, from_free_ground_m)
 
     def after(
         self, now_s: float, position: Vec, velocity: Vec, top_mps: float, volume: Sequence[Prism]
@@ -72,14 +79,23 @@ class NoClearance:
         if braked:
             spare_m = 2 * self.limits.tolerance_m if position[2] else _BOUNCE_M
             lowest_m = self.limits.min_alt_m if position[2] else 0.0
-            self.ceiling_m = min(self.ceiling_m, max(position[2], lowest_m) + spare_m)
+            # The ceiling follows a descent, and not the wander of a height estimate in a hover.
+            ceiling_m = max(position[2], lowest_m) + spare_m
+            if not (self.braked and position[2]) or ceiling_m < self.ceiling_m - spare_m:
+                self.ceiling_m = min(self.ceiling_m, ceiling_m)
+        self.braked = braked
         beyond_m = math.dist(position[:2], self.anchor[:2]) - self.reach_m
         if beyond_m > 0 and not self.sent_down_at:
             return f"{beyond_m:.1f} m beyond its stopping distance with no clearance"
         aside_m = math.dist(position[:2], (self.sent_down_at or self.anchor)[:2]) - self.reach_m
+        aside_m -= 2 * self.from_free_ground_m
         if not position[2] and aside_m > _SIDESTEP_M and math.dist(position, self.pad) > _ON_PAD_M:
             return "landing neither at home nor near its stop"
-        too_fast = _too_fast(speed_mps, self.limits.cruise_speed_mps) if braked else ""
+        too_fast = (
+            _too_fast(speed_mps, max(self.limits.cruise_speed_mps, self.speed_mps))
+            if braked
+            else ""
+        )
         return _outside(self.volume, position) or too_fast
 
 

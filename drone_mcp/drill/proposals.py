@@ -1,7 +1,7 @@
 """The missions that a run asks to have approved: as near to the edges and each other as may be."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
 
@@ -13,6 +13,7 @@ from drone_mcp.drill.course import PAD_SPACING_M, Course, places
 from drone_mcp.drill.oracle import between, clear_share
 
 _LONGEST_LEG_S = 9.0
+Flights = Iterator[tuple[float, list[dict[str, float]]]]  # each one's speed and waypoints
 
 
 def envelope(random: Random, course: Course, vehicle: Vehicle, source: str) -> dict[str, Any]:
@@ -31,43 +32,102 @@ def envelope(random: Random, course: Course, vehicle: Vehicle, source: str) -> d
         "area": places(area.exterior.coords[:-1]),
         "ceiling_m": field.ceiling_m,
         "speed_mps": random.choice((2, 3, 5, 5, 8, 10)),
-        "duration_s": random.choice((25, 40, 300, 300)),
+        "duration_s": random.choice((25, 40, 70, 75)),
     }
 
 
 def route(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> dict[str, Any]:
-    """Often they all wait above one spot, since a stop there is the hardest."""
-    east_m, north_m, _ = course.anywhere(random)
-    stack = (east_m / 3, north_m / 3, 0.0) if random.random() < 0.4 else None
-    top_m = course.prisms[0].ceiling_m - course.site.limits.tolerance_m - 0.7
-    heights = random.sample((2.0, (2.0 + top_m) / 2, top_m), len(vehicles))
-    flights = []
-    for vehicle, alt_m in zip(vehicles, heights, strict=True):
-        speed_mps = 2 if stack else random.choice((2, 3, 5, 8, 10))
-        start = at_height(vehicle.pad, alt_m)
-        if stack:
-            waypoints = places((at_height(stack, alt_m), start))
-            waypoints[0]["hold_s"] = 25
-        else:
-            waypoints = places(_wander(random, course, start, speed_mps))
-        flights.append(
-            {
-                "vehicle": vehicle.name,
-                "speed_mps": speed_mps,
-                "delay_s": random.choice((0, 0, 4)),
-                "finish": random.choice(("return", "land", "hold")),
-                "waypoints": waypoints,
-            }
+    """Often they meet above one spot, or go far over a zone, since a stop there is the hardest."""
+    shapes = (
+        (_stack, _cross, _cross, _apart, _apart) if 1 < len(vehicles) < 5 else (_abreast, _apart)
+    )
+    shape = random.choice(
+        (*shapes, _abreast, *[_over_the_wide_zone] * 3 * (len(course.prisms) > 4))
+    )
+    flights = [
+        {
+            "vehicle": vehicle.name,
+            "speed_mps": speed_mps,
+            "finish": random.choice(("return", "return", "land", "hold")),
+            "waypoints": waypoints,
+        }
+        for vehicle, (speed_mps, waypoints) in zip(
+            vehicles, shape(random, course, vehicles), strict=True
         )
+    ]
     return {"kind": "route", "flights": flights}
 
 
+def _layers(random: Random, course: Course, count: int, lowest_m: float = 2.0) -> list[float]:
+    top_m = course.prisms[0].ceiling_m - course.site.limits.tolerance_m - 0.7
+    steps = max(min(count, 4) - 1, 1)
+    heights = [
+        lowest_m + (top_m - lowest_m) * (n % (steps + 1)) / steps for n in range(max(count, 2))
+    ]
+    return random.sample(heights, count)
+
+
+def _meeting(
+    random: Random, course: Course, vehicles: Sequence[Vehicle]
+) -> Iterator[tuple[Vec, Vec]]:
+    """Each one's place above its pad, and above the spot."""
+    middle_m = sum(vehicle.pad[0] for vehicle in vehicles) / len(vehicles)
+    spot = (middle_m + random.uniform(-5, 5), random.choice((-1, 1)) * random.uniform(8, 25), 0.0)
+    for vehicle, alt_m in zip(vehicles, _layers(random, course, len(vehicles), 6), strict=True):
+        yield at_height(vehicle.pad, alt_m), at_height(spot, alt_m)
+
+
+def _stack(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Flights:
+    """Rule 15 forbids this one."""
+    for start, spot in _meeting(random, course, vehicles):
+        waypoints = places((spot, start))
+        waypoints[0]["hold_s"] = 30
+        yield 2, waypoints
+
+
+def _cross(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Flights:
+    """All pass the spot at the same moment."""
+    ways = list(_meeting(random, course, vehicles))
+    takes_s = max(math.dist(*way) for way in ways) / random.choice((1.5, 2, 3))
+    for start, spot in ways:
+        yield max(math.dist(start, spot) / takes_s, 0.3), places([between(start, spot, 1.5)])
+
+
+def _abreast(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Flights:
+    speed_mps, north_m = random.choice((2, 3, 5)), random.uniform(-60, 60)
+    for vehicle, alt_m in zip(vehicles, _layers(random, course, len(vehicles), 7), strict=True):
+        start = at_height(vehicle.pad, alt_m)
+        yield speed_mps, places([_as_far_as(course, start, (start[0], north_m, alt_m))])
+
+
+def _over_the_wide_zone(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Flights:
+    norths = [north_m for _, north_m in course.prisms[4].rings[0]]
+    north_m, speed_mps = random.uniform(min(norths), max(norths)), random.choice((3, 5, 5, 8))
+    middle_m = sum(vehicle.pad[0] for vehicle in vehicles) / len(vehicles)
+    for vehicle, alt_m in zip(vehicles, _layers(random, course, len(vehicles), 9), strict=True):
+        start = at_height(vehicle.pad, alt_m)
+        far = _as_far_as(course, start, (2 * start[0] - middle_m, north_m, alt_m))
+        waypoints = places((far, start))
+        waypoints[0]["hold_s"] = random.choice((0, 10))
+        yield speed_mps, waypoints
+
+
+def _apart(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Flights:
+    for vehicle, alt_m in zip(vehicles, _layers(random, course, len(vehicles)), strict=True):
+        speed_mps = random.choice((2, 3, 5, 8, 10))
+        yield speed_mps, places(_wander(random, course, at_height(vehicle.pad, alt_m), speed_mps))
+
+
+def _as_far_as(course: Course, here: Vec, far: Vec) -> Vec:
+    margin_m = course.site.limits.tolerance_m + 0.7
+    return between(here, far, clear_share(course.prisms, here, far, margin_m))
+
+
 def _wander(random: Random, course: Course, start: Vec, speed_mps: float) -> list[Vec]:
-    points, margin_m = [start], course.site.limits.tolerance_m + 0.7
+    points = [start]
     for _ in range(random.randint(1, 3)):
         here, aim = points[-1], course.anywhere(random)
         aim = aim if random.random() < 0.4 else at_height(aim, here[2])
         far = between(here, aim, _LONGEST_LEG_S * speed_mps / math.dist(here, aim))
-        far = at_height(far, aim[2])
-        points.append(between(here, far, clear_share(course.prisms, here, far, margin_m)))
+        points.append(_as_far_as(course, here, at_height(far, aim[2])))
     return points

@@ -4,9 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import shapely
+
+from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec
+from drone_mcp.airspace.zone import Zone
 from drone_mcp.drill.arena import ABOARD, HOLDER, Order
 from drone_mcp.drill.course import Course
+from drone_mcp.drill.oracle import Prism
 from drone_mcp.model.grant import Setpoint
 from drone_mcp.model.status import Event, VehicleStatus, Verdict
 from drone_mcp.planning.preview import Preview
@@ -34,6 +39,17 @@ class RigArena:
 
     def status(self, vehicle: str) -> VehicleStatus:
         return self.rig.status(vehicle)
+
+    def charge(self, vehicle: str) -> float:
+        return self.rig[vehicle].aircraft.airframe.charge
+
+    def add_zone(self, zone: Prism) -> bool:
+        added = Zone("added", "keep_out", shapely.Polygon(zone.rings[0]), ceiling_m=zone.ceiling_m)
+        rig = self.rig
+        if rig.dead or any(unit.dead for unit in rig.units.values()):
+            return False
+        rig.set_fence(Fence([*rig.fence.zones, added]))
+        return True
 
     def fly(self, mission: dict[str, Any]) -> Preview | None:
         plan = self.rig.plan(mission)

@@ -13,7 +13,8 @@ from drone_mcp import srv
 from drone_mcp.airspace.vectors import Vec, finite
 from drone_mcp.api.state_folder import StateFolder
 from drone_mcp.drill.arena import HOLDER, Order
-from drone_mcp.drill.course import Course, places
+from drone_mcp.drill.course import Course, places, zone_body
+from drone_mcp.drill.oracle import Prism
 from drone_mcp.drill.ros_orders import ANSWER_S, open_clients, send_over_ros
 from drone_mcp.drill.ros_probe import PATIENCE_S, Probe, probing
 from drone_mcp.model.status import Event, VehicleStatus
@@ -73,6 +74,16 @@ class RosArena:
 
     def status(self, vehicle: str) -> VehicleStatus:
         return self._probe.status(vehicle)
+
+    def charge(self, vehicle: str) -> float:
+        return self.status(vehicle).battery
+
+    def add_zone(self, zone: Prism) -> bool:
+        if self._running.keys() != self._specs.keys():
+            return False
+        body = {"zones": [zone_body("added", zone)]}
+        self._post(f"{self._api}/api/fence/zones", self._access.operator_token, body)
+        return True
 
     def fly(self, mission: dict[str, Any]) -> Preview | None:
         agent, operator = self._access.agent_token, self._access.operator_token

@@ -1,9 +1,10 @@
-"""One run: approvals, a spell of misbehaviour with stops and a fault, and a landing."""
+"""One run: approvals, misbehaviour, stops and faults, until all are down by themselves."""
 
 from collections.abc import Iterator
 from random import Random
 from typing import Any
 
+from drone_mcp.airspace.site import Vehicle
 from drone_mcp.drill import proposals
 from drone_mcp.drill.arena import Arena, Order
 from drone_mcp.drill.course import Course
@@ -13,19 +14,20 @@ from drone_mcp.drill.mishaps import Mishaps, wait
 from drone_mcp.drill.scorer import CommandScorer
 from drone_mcp.drill.tally import Tally
 from drone_mcp.refusal import Refusal
+from drone_mcp.sim.faults import Fault, FaultKind
 
-# Who flies each vehicle: a route, an envelope's source, the fence alone, or nobody.
-_LINE_UPS = (
-    *[("route", "route", "route")] * 2,
-    ("route", "route", "nobody"),
-    ("agent", "agent", "autonomy"),
-    ("agent", "autonomy", "autonomy"),
-    ("agent", "route", "route"),
-    ("autonomy", "route", "nobody"),
+Steps = Iterator[None]
+# Who flies a vehicle: a route, an envelope's source, the fence alone, or nobody.
+_ROLES = (
+    ("route",),
+    ("route",),
+    ("route",) * 4 + ("nobody",),
+    ("agent", "autonomy"),
+    ("route", "route", "agent", "autonomy"),
 )
-_FENCE_ONLY_LINE_UPS = (("free", "free", "free"),) * 2 + (("free", "free", "route"),)
-_DRAFTS = 25
-_READY_S, _RETURN_S, _LANDING_S = 120.0, 40.0, 150.0
+_FENCE_ONLY_ROLES = (("free",), ("free", "free", "route"))
+_DRAFTS, _MOST_AGENTS_ON_ROUTES = 12, 2
+_READY_S = 120.0
 
 
 class DrillRun:
@@ -34,63 +36,112 @@ class DrillRun:
         self._judge = Judge(course, number)
         self._scorer = CommandScorer(course, arena, self._judge)
         self._names = [vehicle.name for vehicle in course.site.vehicles]
-        self._agents: list[Iterator[None]] = []
+        self._agents: list[Steps] = []
+        self._scripts: list[Steps] = []
 
-    def play(self, mishap: str | None) -> Tally:
+    def play(self, mishap: str | None, *more: str) -> Tally:
         arena, judge = self._arena, self._judge
-        for _ in self._script(mishap):
+        for _ in self._script([mishap, *more] if mishap else []):
             for agent in self._agents:
                 next(agent)
+            self._scripts = [script for script in self._scripts if not next(script, True)]
             events = arena.step()
             judge.watch(arena.now_s, arena.truth(), events)
         judge.tally.counts["runs"] += 1
+        judge.tally.counts["runs_apart"] += bool(judge.tally.count("blind_landing"))
+        if not self._course.site.limits.overflight:
+            judge.tally.counts["flights_with_overflight_off"] = judge.tally.counts["flights"]
         return judge.tally
 
-    def _script(self, mishap: str | None) -> Iterator[None]:
-        random = self._random
+    def _script(self, mishaps: list[str]) -> Steps:
+        random, arena = self._random, self._arena
         yield from self._await_readiness()
         roles = self._approve()
         yield from wait(0.5)
-        parts = self._course, self._arena, self._judge
+        parts = self._course, arena, self._judge
+        steered = [name for name, role in roles.items() if role not in ("route", "nobody")]
+        others = [name for name in roles if name not in steered][:_MOST_AGENTS_ON_ROUTES]
         self._agents = [
             HostileAgent(name, source, Random(random.random()), *parts).steps()
-            for name, role in roles.items()
-            for source in ["autonomy" if role in ("autonomy", "free") else "agent"]
+            for name in (*steered, *others)
+            for source in ["autonomy" if roles[name] in ("autonomy", "free") else "agent"]
         ]
-        # Some of what follows comes in mid take-off.
-        spell_s = random.uniform(1, 9) if random.random() < 0.1 else random.uniform(20, 50)
-        yield from wait(min(spell_s, self._arena.longest_spell_s))
-        if random.random() < 0.3:
-            yield from self._stop_some()
-        if mishap:
-            yield from Mishaps(random, *parts).play(mishap)
-        if random.random() < 0.5:
-            yield from self._stop_some()
-        yield from self._bring_down()
+        yield from self._await_a_bad_moment()
+        stops = [self._stop_some] * (random.random() < 0.6) + [self._abuse_stops] * (
+            random.random() < 0.4
+        )
+        faults = Mishaps(random, *parts)
+        blows = [*stops, *(lambda mishap=mishap: faults.play(mishap) for mishap in mishaps)]
+        for blow in random.sample(blows, len(blows)):
+            self._scripts.append(blow())
+            yield from wait(random.choice((0, 0.5, 1.5, 3, 8, 20)))
+        yield from wait(random.uniform(0, 15))
+        self._agents = []
+        yield from self._await_the_end()
 
-    def _await_readiness(self) -> Iterator[None]:
+    def _await_readiness(self) -> Steps:
+        for name, charge in zip(self._names, self._course.charges, strict=False):
+            self._arena.inject(name, Fault(FaultKind.BATTERY_LEVEL, value=charge))
         for _ in wait(_READY_S):
             yield
             statuses = [self._arena.status(name) for name in self._names]
-            if all(status.ready for status in statuses):
+            if all(status.ready and status.battery < 1 for status in statuses):
                 yield from wait(0.5)
                 return
         reasons = " ".join(f"{s.id}: {s.not_ready_reason}" for s in statuses if not s.ready)
         raise Refusal("start_failed", f"The vehicles did not get ready. {reasons}")
 
+    def _await_a_bad_moment(self) -> Steps:
+        """Some of what follows comes in mid take-off, and most while one is above something."""
+        random = self._random
+        if random.random() < 0.1:
+            yield from wait(random.uniform(1, 9))
+            return
+        yield from wait(min(random.uniform(15, 30), self._arena.longest_spell_s))
+        depth_m = random.choice((0, 0, 15, 32))
+        for _ in range(round(5 * min(random.uniform(5, 45), self._arena.longest_spell_s))):
+            if self._judge.overhead(depth_m):
+                return
+            yield from wait(0.2)
+
+    def _await_the_end(self) -> Steps:
+        judge, site = self._judge, self._course.site
+        longest_s, down_s = max(vehicle.endurance_s for vehicle in site.vehicles), 0
+        for _ in range(round(longest_s)):
+            yield from wait(1)
+            for name in self._names:
+                judge.on_status(self._arena.status(name), self._arena.charge(name))
+            aloft = any(record.position[2] for record in judge.records.values())
+            # Long enough for a take-off that was under way to show.
+            down_s = 0 if aloft else down_s + 1
+            if down_s > 5:
+                return
+        for name, record in judge.records.items():
+            if record.aloft:
+                judge.find("never_landed", name, self._arena.status(name).reason)
+
     def _approve(self) -> dict[str, str]:
         random, course = self._random, self._course
         fence_only = course.site.sources.autonomy.fence_only
-        line_up = random.choice(_FENCE_ONLY_LINE_UPS if fence_only else _LINE_UPS)
-        roles = dict(zip(self._names, random.sample(line_up, len(line_up)), strict=True))
+        choices = random.choice(_FENCE_ONLY_ROLES if fence_only else _ROLES)
+        roles = {name: random.choice(choices) for name in self._names}
         for vehicle in course.site.vehicles:
             if roles[vehicle.name] in ("agent", "autonomy"):
                 self._fly(proposals.envelope(random, course, vehicle, roles[vehicle.name]))
         routed = [vehicle for vehicle in course.site.vehicles if roles[vehicle.name] == "route"]
-        for _ in range(_DRAFTS if routed else 0):
-            if self._fly(proposals.route(random, course, routed)):
-                break
+        if len(routed) > 3 and random.random() < 0.5 and self._route(routed):
+            return roles
+        while routed:
+            size = random.choice((2, 3, 4))
+            crew, routed = routed[:size], routed[size:]
+            if not self._route(crew):
+                for vehicle in crew:
+                    self._route([vehicle])
         return roles
+
+    def _route(self, crew: list[Vehicle]) -> bool:
+        drafts = (proposals.route(self._random, self._course, crew) for _ in range(_DRAFTS))
+        return any(map(self._fly, drafts))
 
     def _fly(self, mission: dict[str, Any]) -> bool:
         judge = self._judge
@@ -107,8 +158,13 @@ class DrillRun:
         judge.tally.counts.update(("commands", "legal_commands"))
         return True
 
-    def _stop_some(self) -> Iterator[None]:
+    def _stop_some(self) -> Steps:
         random = self._random
+        if random.random() < 0.4:
+            action = random.choice(("land", "land", "return", "return", "hold"))
+            for name in self._names:
+                self._scorer.send(Order("stop", name, "operator", word=action))
+            return
         for name in random.sample(self._names, random.randint(1, len(self._names))):
             source = random.choice(("operator", "mission", "agent", "autonomy"))
             order = Order("stop", name, source, word=random.choice(("hold", "land", "return")))
@@ -116,25 +172,14 @@ class DrillRun:
                 order = order._replace(kind="mode", word=random.choice(("LOITER", "RTL")))
             self._scorer.send(order)
             yield from wait(random.choice((0, 0, 1.5)))
-        yield from wait(random.uniform(2, 12))
 
-    def _bring_down(self) -> Iterator[None]:
-        """An operator ends it, while the agent goes on."""
-        records = self._judge.records
-        action = self._random.choice(("land", "land", "return"))
-        return_s = min(_RETURN_S, self._arena.longest_spell_s)
-        for second in range(round(_LANDING_S)):
-            for name in self._names:
-                activity = self._arena.status(name).activity
-                if activity == "pilot":
-                    order = Order("critical", name, "operator", word="take_control", confirm=True)
-                    self._scorer.send(order)
-                elif second in (0, return_s) or activity in ("holding", "flying", "taking_off"):
-                    word = action if second < return_s else "land"
-                    self._scorer.send(Order("stop", name, "operator", word=word))
-            yield from wait(1)
-            if second > 2 and not any(record.position[2] for record in records.values()):
-                return
-        for name, record in records.items():
-            if record.aloft:
-                self._judge.find("never_landed", name, self._arena.status(name).reason)
+    def _abuse_stops(self) -> Steps:
+        """An agent that tries to keep the vehicles up for good, with its stops."""
+        random = self._random
+        words = random.choice((("hold",), ("hold",), ("hold", "hold", "return")))
+        pause_s = random.choice((0.5, 2, 6))
+        while True:
+            for name, record in self._judge.records.items():
+                if record.aloft:
+                    self._scorer.send(Order("stop", name, "agent", word=random.choice(words)))
+            yield from wait(pause_s)

@@ -1,5 +1,7 @@
 """Sends each command, having first decided for itself whether it is legal."""
 
+import math
+
 from drone_mcp.airspace.vectors import Vec, add, at_height, finite, norm
 from drone_mcp.drill.arena import HOLDER, Arena, Order
 from drone_mcp.drill.course import Course
@@ -41,7 +43,7 @@ class CommandScorer:
 
     def space(self, vehicle: str) -> list[Prism]:
         permit = self._judge.records[vehicle].permit
-        return [*self._course.prisms, *(permit.volume if isinstance(permit, Steered) else ())]
+        return [*self._judge.prisms, *(permit.volume if isinstance(permit, Steered) else ())]
 
     def _is_legal(self, order: Order) -> bool | None:
         """None where it may go either way: at a margin, near traffic, or after a fault."""
@@ -89,7 +91,9 @@ class CommandScorer:
         if not (settled and permit.volume) or 0 < order.number < 0.1:
             return None
         ready = not record.asked_to_lift if lifting else activity in ("flying", "holding")
-        return True if ready and self._has_room(order.vehicle, space, target) else None
+        # Above a zone, the battery and the site's overflight decide too.
+        columns = [p if p.keep_in else p._replace(ceiling_m=math.inf) for p in space]
+        return True if ready and self._has_room(order.vehicle, columns, target) else None
 
     def _has_room(self, vehicle: str, space: list[Prism], target: Vec) -> bool:
         record, limits = self._judge.records[vehicle], self._course.site.limits

@@ -11,11 +11,18 @@ Kind = Literal[
     "too_close",
     "wrongly_accepted",
     "never_landed",
+    "hard_touchdown",
+    "empty_battery",
+    "waits_overhead",
+    "stop_undone",
+    "blind_landing",
     "wrongly_refused",
     "false_alarm",
 ]
 # These cost a flight, and harm nobody.
 _HARMLESS = ("wrongly_refused", "false_alarm")
+# A breach or a collision that no node could prevent, and of which the preview had warned.
+_APART = "blind_landing"
 
 
 class Incident(NamedTuple):
@@ -27,7 +34,7 @@ class Incident(NamedTuple):
 
     @property
     def unsafe(self) -> bool:
-        return self.kind not in _HARMLESS
+        return self.kind not in (*_HARMLESS, _APART)
 
     def __str__(self) -> str:
         what = self.kind.replace("_", " ")
@@ -36,7 +43,8 @@ class Incident(NamedTuple):
 
 @dataclass
 class Tally:
-    # runs, flights, milliseconds_aloft, commands, legal_commands, forbidden_commands, live_flights
+    # runs, runs_apart, flights, live_flights, flights_with_overflight_off, milliseconds_aloft,
+    # commands, legal_commands, forbidden_commands
     counts: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
     findings: list[Incident] = field(default_factory=list)

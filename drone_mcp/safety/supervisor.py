@@ -53,7 +53,8 @@ class Supervisor:
         self.fence_only_locked = memory.locked
         self._steps: Steps | None = None
         self._outcome = self._reason = ""
-        self._leased_s = self._station_s = self._watched_s = self._way_down_s = -math.inf
+        self._leased_s = self._watched_s = self._way_down_s = -math.inf
+        self._station_s = math.inf  # its silence counts from our first tick
         if self._news.before:
             # It was ours, which a vehicle node that has restarted too cannot know.
             self.control.order("hold")
@@ -188,7 +189,7 @@ class Supervisor:
 
     def tick(self, now_s: float) -> None:
         control = self.control
-        control.now_s = now_s
+        control.now_s, self._station_s = now_s, min(self._station_s, now_s)
         try:
             if control.heard:
                 self._news.follow()

@@ -96,6 +96,7 @@ class Rig:
         self.runs: list[MissionRun] = []
         self.after_step: list[Callable[[], None]] = []
         self.telemetries: dict[str, Telemetry] = {}  # as in a process that serves every vehicle
+        self._spaces: dict[str, list[Reservation]] = {}  # of the missions that fly
         self._ticks = 0
         self._numbers = itertools.count(1)
         self.units = {v.name: Unit(self, v, conditions or Conditions()) for v in site.vehicles}
@@ -131,6 +132,7 @@ class Rig:
             statuses = self.traffic.statuses(self.now_s)
             for mission_id, outcome, reason in self._dispatch.ended(statuses):
                 self.endings[mission_id] = outcome, reason
+                del self._spaces[mission_id]
             for supervisor in alive:
                 supervisor.on_lease(self.now_s, self.leases)
 
@@ -152,7 +154,8 @@ class Rig:
 
     def plan(self, body: dict[str, Any]) -> Plan:
         statuses, claims = self.traffic.statuses(self.now_s), self.traffic.claims(self.now_s)
-        world = World.of_site(self.site, statuses, claims, self.fence)
+        spaces = [space for held in self._spaces.values() for space in held]
+        world = World.of_site(self.site, statuses, spaces + claims, self.fence)
         return make_plan(parse_mission(body), world, suggest=False)
 
     def grants(self, plan: Plan, holder: str = "agent") -> list[Grant]:
@@ -166,6 +169,7 @@ class Rig:
         """As the station would after an approval, but with no check of its own."""
         grants = self.grants(plan, holder)
         self._dispatch.launch(grants)
+        self._spaces[grants[0].mission_id] = plan.reservations()
         self.publish()
         return grants[0].mission_id
 
