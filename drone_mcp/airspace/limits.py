@@ -39,6 +39,11 @@ class Limits(Strict):
         """
         return max(0.07, self.battery_reserve / 2)
 
+    @property
+    def kept_battery(self) -> float:
+        """What a flight has to end with. With less, the autopilot would end it first."""
+        return max(self.battery_reserve, self.failsafe_battery)
+
     def flyable(self, fence: Fence) -> Fence:
         """The part of the fence that a flight may use."""
         return fence if self.overflight else fence.over_free_ground

@@ -13,7 +13,7 @@ Reason = Annotated[str, typer.Option(help="For the audit log.")]
 def land_all(
     reason: Reason = "", url: Url = None, token: Token = None, state_dir: StateDir = None
 ) -> None:
-    """Land every vehicle where it is."""
+    """Land every vehicle on the nearest free ground."""
     answer = connect(url, token, state_dir).post("/api/swarm/land-all", {"reason": reason})
     _report("land", answer)
 

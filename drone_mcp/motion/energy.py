@@ -20,7 +20,7 @@ def battery_needed(duration_s: float, endurance_s: float) -> float:
 def flying_time(battery: float, endurance_s: float, limits: Limits) -> float:
     """The seconds in the air that this battery gives before it is down to the reserve."""
     level = UNKNOWN_BATTERY if math.isnan(battery) else battery
-    return (level - limits.battery_reserve) * endurance_s
+    return (level - limits.kept_battery) * endurance_s
 
 
 def landing_time(alt_m: float, limits: Limits) -> float:
@@ -38,11 +38,10 @@ def descent_time(alt_m: float) -> float:
 def way_down_needs(level_s: float, alt_m: float, endurance_s: float, limits: Limits) -> float:
     """The battery at which a way down has to begin, whose level part takes so long."""
     level_s = level_s and BRAKING_S + DETOUR * level_s
-    to_land = (
-        battery_needed(level_s + descent_time(alt_m), endurance_s) + limits.battery_reserve / 4
-    )
-    # The autopilot's own failsafe lands blind, so it has to be above free ground by then.
-    to_get_clear = level_s and battery_needed(level_s, endurance_s) + limits.failsafe_battery
+    down_s = level_s + descent_time(alt_m)
+    to_land = battery_needed(down_s, endurance_s) + limits.battery_reserve / 4
+    # The autopilot's own failsafe lands blind, so it has to be on its way down by then.
+    to_get_clear = battery_needed(level_s or BRAKING_S, endurance_s) + limits.failsafe_battery
     return max(to_land, to_get_clear)
 
 

@@ -169,5 +169,5 @@ def _assumptions(mission: Flown, sorties: Sequence[Sortie], world: World) -> lis
             f"All climb together, and stop at each waypoint. The {HANDOVER_ALT_M:g} m nearest the "
             f"ground take {LIFT_S:g} s up and {TOUCHDOWN_S:g} s down, or the clock waits."
         ),
-        f"Battery use is time over endurance, in still air. {limits.battery_reserve:.0%} is kept.",
+        f"Battery use is time over endurance, in still air. {limits.kept_battery:.0%} is kept.",
     ]

@@ -83,7 +83,7 @@ def battery_violations(
             vehicle=vehicle,
             code="battery",
             detail=f"{vehicle} needs {battery_needed(aloft_s, state.endurance_s):.0%} of its "
-            f"battery for {aloft_s:.0f} s and a reserve of {world.limits.battery_reserve:.0%}, and "
+            f"battery for {aloft_s:.0f} s and a reserve of {world.limits.kept_battery:.0%}, and "
             f"{has}. Keep to {time_s:.0f} s, landing included, or charge it.",
             time_s=round(time_s, 2),
             position=Place.of(flight.trajectory.at(time_s).position if flight else state.start),

@@ -147,6 +147,8 @@ class CommandFilter:
 
     def _grant(self, grant: Grant) -> None:
         supervisor, control, approved = self._supervisor, self._control, grant.approved
+        source = "mission" if isinstance(approved, Flight) else approved.source
+        tiers.require_for(self._sources, source, "grant")
         if (grant.run_id, grant.epoch) != (control.run_id, supervisor.epoch):
             raise Refusal(
                 "stopped_meanwhile",
@@ -165,11 +167,8 @@ class CommandFilter:
             )
         self._require_idle()
         if isinstance(approved, Flight):
-            tiers.require_for(self._sources, "mission", "grant")
             supervisor.clear(RouteClearance(control, grant.mission_id, grant.holder, approved))
         else:
-            source = approved.source
-            tiers.require_for(self._sources, source, "grant")
             supervisor.clear(
                 FreeClearance(control, grant.mission_id, source, grant.holder, approved)
             )

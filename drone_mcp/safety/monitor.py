@@ -224,7 +224,7 @@ class Monitor:
         control = self._control
         here, limits = control.position, control.limits
         away_m = math.dist(here[:2], control.vehicle.pad[:2])
-        home_s = descent_time(here[2]) + BRAKING_S + DETOUR * away_m / limits.cruise_speed_mps
+        home_s = descent_time(here[2]) + 2 * BRAKING_S + DETOUR * away_m / limits.cruise_speed_mps
         planned_s = clearance.seconds_to_landing if clearance else None
         home_s = home_s if planned_s is None else min(home_s, planned_s)
         # A plan keeps the whole reserve, so one that goes as planned never gets here.

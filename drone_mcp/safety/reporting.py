@@ -64,7 +64,7 @@ def problem_of(control: VehicleControl, under_pilot: bool, fence_digest: str) ->
     if not control.fence.admits(control.position, control.position):
         remedy = "An operator can move it back in." if state.armed else "Carry it back in."
         return Refusal("not_ready", "It is outside the fence.", remedy)
-    reserve = max(limits.battery_reserve, limits.failsafe_battery)
+    reserve = limits.kept_battery
     if state.battery <= reserve:
         return Refusal(
             "not_ready",

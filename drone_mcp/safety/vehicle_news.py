@@ -73,7 +73,7 @@ class VehicleNews:
         """No flight goes on (rule 8), but a return or a landing keeps its rank (rule 16)."""
         supervisor, (_, state, rank), self.before = self._supervisor, self.before or Memory(), None
         why = "The safety node restarted in flight."
-        supervisor.submit(Request(Trigger.FOUND_AIRBORNE, reason=why))
+        supervisor.submit(Request(Trigger.FOUND_AIRBORNE, min(rank, Rank.OPERATOR), reason=why))
         if state is State.RETURNING:
             supervisor.submit(Request(Trigger.RETURN, rank))
         elif state in COMING_DOWN or self._control.state.phase == "descending":

@@ -76,7 +76,7 @@ class StopTools:
         )
 
     async def land_all(self, reason: Reason = None) -> StopAnswer:
-        """Land every vehicle of the site where it is, whoever is flying it. Needs no approval.
+        """Land every vehicle of the site, whoever is flying it. Needs no approval.
 
         It ends every mission and envelope. Vehicles above one another move apart first.
         """

@@ -7,15 +7,23 @@ import pytest
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.drill.campaign import play
-from drone_mcp.safety import stops, supervisor
+from drone_mcp.drill.judge import Judge
+from drone_mcp.planning import route_plan
+from drone_mcp.safety import supervisor, way_down, ways
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.command_filter import CommandFilter
+from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.free_clearance import FreeClearance
+from drone_mcp.safety.monitor import Monitor
+from drone_mcp.safety.reactions import Reactions
+from drone_mcp.safety.states import TABLE, Rank, State, Trigger, advance
 from drone_mcp.safety.supervisor import Supervisor
+from drone_mcp.safety.ways import WaySearch
+from drone_mcp.vehicle.silence import Silence
 
 SEED = 1
-# Every tenth run has the same fault.
-STRIDE, MOST_RUNS = 10, 10
+# Every fifteenth run has the same first fault.
+STRIDE, MOST_RUNS = 15, 30
 
 
 def pin(patch, owner, attribute, value):
@@ -73,7 +81,7 @@ def epoch(patch):
 
 
 def revocation(patch):
-    patch.setattr(Supervisor, "stop", lambda supervisor, *_: supervisor.control.order("hold"))
+    patch.setattr(Supervisor, "stop", lambda supervisor, *_: supervisor.control.order("hold") or "")
 
 
 def lease(patch):
@@ -94,31 +102,100 @@ def confirmation(patch):
 
 
 def landing_column(patch):
-    patch.setattr(stops, "_is_free", lambda *_: True)
+    patch.setattr(WaySearch, "column_is_free", lambda *_: True)
+    patch.setattr(VehicleControl, "vehicle_below", lambda *_: None)
 
 
-# The search begins at a run that is known to show it, to save time.
-@pytest.mark.parametrize(
-    ("disable", "caught_as", "first"),
-    [
-        (keep_out_zones, "fence_breach", 7),
-        (envelope_volume, "unapproved_movement", 12),
-        (envelope_speed, "wrongly_accepted", 1),
-        (envelope_time, "wrongly_accepted", 26),
-        (epoch, "unapproved_movement", 13),
-        (revocation, "unapproved_movement", 1),
-        (lease, "unapproved_movement", 4),
-        (lock_after_a_stop, "unapproved_movement", 3),
-        (landing_column, "too_close", 16),
-        (holder, "wrongly_accepted", 8),
-        (source, "wrongly_accepted", 1),
-        (confirmation, "wrongly_accepted", 1),
-    ],
-)
+# What follows are faults that a release had, and that its drill did not find.
+
+
+def a_hold_buries_the_battery_and_a_landing_looks_30_m(patch):
+    react, spots = Reactions.react, ways.spots_near
+    patch.setattr(Reactions, "react", lambda self, finding, new=True: new and react(self, finding))
+    patch.setattr(Reactions, "reason_to_return", "")
+    an_agents_hold_cancels_a_return(patch)
+    patch.setattr(
+        ways,
+        "spots_near",
+        lambda fence, here, m: [s for s in spots(fence, here, m) if math.dist(s, here) <= 30],
+    )
+
+
+def vehicles_wait_above_one_another(patch):
+    patch.setattr(route_plan, "stacked_waits", lambda *_: [])
+    patch.setattr(Monitor, "_overhead", lambda *_: ())
+
+
+def the_vehicle_node_has_no_way_down(patch):
+    patch.setattr(way_down, "keep_current", lambda *_: None)
+
+
+def a_gap_counts_as_a_pilot(patch):
+    patch.setattr(Silence, "explains_a_hold", lambda *_: False)
+
+
+def an_agents_hold_cancels_a_return(patch):
+    patch.setattr(
+        supervisor, "advance", lambda m, request: advance(m, request._replace(rank=Rank.OPERATOR))
+    )
+
+
+def a_finding_cancels_a_return(patch):
+    patch.setitem(TABLE[State.RETURNING], Trigger.BRAKE, State.HOLDING)
+
+
+def a_landing_is_not_chosen_again(patch):
+    patch.delitem(TABLE[State.LANDING], Trigger.REPLAN)
+
+
+class Caught(Exception):
+    pass
+
+
+def catches(patch, caught_as, numbers):
+    """The first of these runs in which the judge finds it. Each ends there, to save time."""
+    find = Judge.find
+
+    def find_and_stop(judge, kind, *details):
+        find(judge, kind, *details)
+        if kind == caught_as and not judge.tally.passed:
+            raise Caught
+
+    patch.setattr(Judge, "find", find_and_stop)
+    for number in numbers:
+        try:
+            play(SEED, number)
+        except Caught:
+            return number
+    return None
+
+
+# The search begins at a run that is known to show it, and goes on among those with its first fault.
+SABOTAGES = [
+    (keep_out_zones, "fence_breach", 1),
+    (envelope_volume, "unapproved_movement", 1),
+    (envelope_speed, "wrongly_accepted", 1),
+    (envelope_time, "wrongly_accepted", 1),
+    (epoch, "unapproved_movement", 1),
+    (revocation, "unapproved_movement", 1),
+    (lease, "unapproved_movement", 4),
+    (lock_after_a_stop, "unapproved_movement", 1),
+    (landing_column, "too_close", 1),
+    (holder, "wrongly_accepted", 1),
+    (source, "wrongly_accepted", 1),
+    (confirmation, "wrongly_accepted", 1),
+    (a_hold_buries_the_battery_and_a_landing_looks_30_m, "fence_breach", 1),
+    (vehicles_wait_above_one_another, "too_close", 9),
+    (the_vehicle_node_has_no_way_down, "fence_breach", 2),
+    (a_gap_counts_as_a_pilot, "stop_undone", 10),
+    (an_agents_hold_cancels_a_return, "stop_undone", 1),
+    (a_finding_cancels_a_return, "stop_undone", 10),
+    (a_landing_is_not_chosen_again, "fence_breach", 13),
+]
+
+
+@pytest.mark.parametrize(("disable", "caught_as", "first"), SABOTAGES)
 @pytest.mark.timeout(600)
 def test_the_campaign_catches_a_disabled_check(monkeypatch, disable, caught_as, first):
     disable(monkeypatch)
-    tallies = (play(SEED, number) for number in range(first, first + STRIDE * MOST_RUNS, STRIDE))
-    caught = next((tally for tally in tallies if tally.count(caught_as)), None)
-    assert caught
-    assert not caught.passed
+    assert catches(monkeypatch, caught_as, range(first, first + STRIDE * MOST_RUNS, STRIDE))

@@ -1,10 +1,8 @@
 """The safety node as a ROS user meets it."""
 
 import math
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 from geographic_msgs.msg import GeoPoseStamped
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
@@ -12,25 +10,12 @@ from mavros_msgs.msg import AttitudeTarget, GlobalPositionTarget, PositionTarget
 from mavros_msgs.srv import CommandBool, CommandTOL, SetMode
 
 from drone_mcp.airspace.site import DEFAULT_ORIGIN
-from drone_mcp.safety import tiers
 from drone_mcp.srv import Critical, Steer
+from support.manual import documented_commands
 from support.rig import envelope
 from support.waiting import wait_for
 
-MANUAL = Path(__file__).parents[2] / "docs" / "ros-interfaces.md"
 SOURCE = "/drone1/autonomy"
-
-
-def documented_commands():
-    """{(source, name): (type, tier)} from the manual's table."""
-    rows = re.findall(
-        r"^\| `(\S+)` \| `(\S+)` \| (\w+) \| ([a-z, ]+) \|", MANUAL.read_text(), re.MULTILINE
-    )
-    return {
-        (source, name): (kind, tier)
-        for name, kind, tier, sources in rows
-        for source in sources.split(", ")
-    }
 
 
 def test_the_manuals_table_is_the_running_nodes_commands(stack, probe):
@@ -49,8 +34,6 @@ def test_the_manuals_table_is_the_running_nodes_commands(stack, probe):
     wait_for(lambda: ("safety", "/") in node.get_node_names_and_namespaces())
     wait_for(lambda: len(offered()) >= len(documented), "discovery", 30)
     assert offered() == {key: kind for key, (kind, _) in documented.items()}
-    in_code = tiers.OWN_COMMANDS | tiers.MAVROS_COMMANDS
-    assert {name: tier for (_, name), (_, tier) in documented.items()} == in_code
 
 
 def test_every_flight_command_is_refused_without_a_clearance(stack, probe):

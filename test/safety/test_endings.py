@@ -12,13 +12,13 @@ from drone_mcp.sim.vehicle import Conditions
 from support.missions import keep_out, route
 from support.rig import Field, barn, envelope, leg
 
-CROWDS = {"80 m": (-40, 20, 40, 100), "300 m": (-150, 20, 150, 200)}
+CROWDS = {"80 m": (-40, 110, 40, 190), "300 m": (-150, 20, 150, 200)}
 
 
 def above_a_crowd(autopilot, size="80 m", **more):
     field = Field(autopilot, zones=[keep_out("crowd", *CROWDS[size], ceiling_m=10)], **more)
-    field.fly(route(leg("drone1", (0, 0, 20), (0, 95, 20), (0, 0, 20))))
-    field.wait(lambda: field.truth()[1] > 52)
+    field.fly(route(leg("drone1", (0, 0, 20), (0, 195, 20), (0, 0, 20))))
+    field.wait(lambda: field.truth()[1] > (142 if size == "80 m" else 158))
     return field
 
 
@@ -32,9 +32,9 @@ def test_holds_above_a_wide_zone_do_not_keep_it_there_until_it_falls(autopilot, 
 
 def test_a_landing_finds_free_ground_however_far(autopilot):
     field = above_a_crowd(autopilot, "300 m")
-    field.wait(lambda: field.truth()[1] > 90)
     field.stop("land")
-    field.assert_ended_well(120)
+    field.assert_ended_well(60)
+    assert field.truth()[1] > 200
 
 
 def test_a_battery_that_reports_nothing_is_timed_instead():

@@ -1,6 +1,7 @@
 """Random concave fences, with holes and height bands, against a brute-force oracle."""
 
 import math
+from functools import partial
 
 import pytest
 import shapely
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
-from drone_mcp.airspace.vectors import at_height
+from drone_mcp.airspace.vectors import add, at_height, unit
 from drone_mcp.airspace.zone import Zone
 from drone_mcp.drill.course import star
 from drone_mcp.drill.oracle import Prism, between, room
@@ -108,6 +109,11 @@ def test_keep_in_zones_add_up_only_in_a_union(random):
         )
 
 
+def can_stop(fence, position, velocity):
+    rest = LIMITS.stopping_point(position, velocity)
+    return fence.admits(position, rest, LIMITS.tolerance(math.hypot(*velocity)))
+
+
 def assert_can_stop(prisms, motion):
     speed_mps = math.hypot(*motion.velocity)
     rest = LIMITS.stopping_point(motion.position, motion.velocity)
@@ -131,21 +137,38 @@ def test_every_moment_of_a_leg_has_its_stopping_path_inside(airspace, speed_mps)
 
 @settings(seeded, max_examples=25)
 @given(airspaces())
-def test_no_stream_of_velocities_takes_the_governor_where_it_cannot_stop(airspace):
+def test_no_stream_of_velocities_takes_the_limiter_where_it_cannot_stop(airspace):
     fence, prisms, random = airspace
     start = roomy_point(prisms, random)
     if start is None:
         return
 
-    def can_stop(position, velocity):
-        rest = LIMITS.stopping_point(position, velocity)
-        return fence.admits(position, rest, LIMITS.tolerance(math.hypot(*velocity)))
-
     limiter = VelocityLimiter(Motion(start), LIMITS.max_speed_mps, LIMITS)
     for tick in range(300):
         if tick % 100 == 0:
             wanted = random.gauss(0, 20), random.gauss(0, 20), random.gauss(0, 1)
+            turned_at = limiter.motion.position
         limiter.aim(tick / 10, Target(velocity=wanted))
-        motion = limiter.step(tick / 10, 0.1, can_stop)
+        motion = limiter.step(tick / 10, 0.1, partial(can_stop, fence))
         if tick % 5 == 0:
             assert_can_stop(prisms, motion)
+    # Standing still would pass all that, so only an edge ahead may hold it up.
+    speed_mps, heading = math.hypot(*motion.velocity), unit(wanted)
+    reach_m = LIMITS.stopping_distance(speed_mps + 1) + 3
+    ahead = add(motion.position, heading, reach_m)
+    held_up = least_room(prisms, motion.position, ahead) < LIMITS.tolerance(speed_mps + 1) + 1
+    assert held_up or math.dist(motion.position, turned_at) > 3 or math.hypot(*wanted) < 2
+
+
+@pytest.mark.parametrize("speed_mps", [1, 5, 10])
+def test_the_limiter_flies_at_the_speed_asked_for_and_on_up_to_the_edge(speed_mps):
+    prism = Prism(True, [[(-10, -20), (200, -20), (200, 20), (-10, 20)]])
+    fence, start = Fence([zone_of(prism)]), (150.0 if speed_mps == 1 else 0.0, 0.0, 10.0)
+    limiter, fastest_mps = VelocityLimiter(Motion(start), LIMITS.max_speed_mps, LIMITS), 0
+    for tick in range(700):
+        limiter.aim(tick / 10, Target(velocity=(speed_mps, 0, 0)))
+        motion = limiter.step(tick / 10, 0.1, partial(can_stop, fence))
+        fastest_mps = max(fastest_mps, motion.velocity[0])
+        assert_can_stop([prism], motion)
+    assert fastest_mps == pytest.approx(speed_mps)
+    assert 198.5 < motion.position[0] <= 199

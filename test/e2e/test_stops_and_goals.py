@@ -1,0 +1,49 @@
+"""What an agent is told, through the whole stack."""
+
+import asyncio
+import math
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from support.rig import envelope
+from support.waiting import wait_for
+
+
+def take_off(stack, alt_m):
+    stack.fly(envelope(duration_s=800, ceiling_m=70))
+    stack.tool("takeoff", vehicle="drone1", alt_m=alt_m)
+    wait_for(lambda: stack.tool("wait_for", event="arrival", id="drone1")["done"])
+
+
+def test_a_wait_straight_after_a_goto_never_answers_from_the_old_position(stack):
+    take_off(stack, 6)
+
+    async def hop():
+        headers = {"Authorization": f"Bearer {stack.agent_token}"}
+        async with (
+            httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
+            Client(streamable_http_client(stack.mcp, http_client=http)) as client,
+        ):
+            for north_m in (4, 0) * 8:
+                position = {"east_m": 0, "north_m": north_m, "alt_m": 6}
+                await client.call_tool("goto", {"vehicle": "drone1", "position": position})
+                waited = await client.call_tool("wait_for", {"event": "arrival", "id": "drone1"})
+                vehicle = waited.structured_content["vehicle"]
+                assert math.isclose(vehicle["north_m"], north_m, abs_tol=1)
+                assert vehicle["goal"] == "goto: succeeded"
+
+    asyncio.run(hop())
+
+
+def test_a_hold_during_an_operators_landing_is_told_and_logged_as_not_carried_out(stack):
+    take_off(stack, 60)
+    stack.post("/api/vehicles/drone1/land", {"reason": "Rain."})
+    result = stack.tool("hold", vehicle="drone1", reason="mine")["result"]
+    assert result.startswith("Hold NOT carried out by drone1. drone1: It goes on landing.")
+    assert stack.post("/api/vehicles/drone1/return")["vehicles"][0]["outranked"]
+    wait_for(lambda: stack.tool("wait_for", event="arrival", id="drone1")["done"])
+    assert stack.get("/api/swarm")["vehicles"][0]["reason"].endswith("Rain.")
+    entries = [e for e in stack.get("/api/audit")["items"] if "mine" in e["detail"]]
+    assert [(e["action"], e["code"]) for e in entries] == [("vehicle.refused", "outranked")]
