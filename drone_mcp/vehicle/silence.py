@@ -25,6 +25,10 @@ class Silence:
         if lost_fix or self._land_after_s < now_s - seen.heard_s["state"] < math.inf:
             self._blinded_s = now_s
 
+    def go_on(self, now_s: float) -> None:
+        """While a failsafe lands it, we send nothing."""
+        self._silent_s = now_s
+
     def explains_a_hold(self, now_s: float) -> bool:
         return now_s - self._silent_s < _SHOWS_WITHIN_S
 

@@ -56,6 +56,19 @@ def test_the_vehicle_node_flies_the_way_down_off_a_zone(autopilot, charge):
     field.assert_ended_well(140)
 
 
+@pytest.mark.parametrize("flown_m", [10, 45])
+def test_a_way_down_that_a_gap_broke_off_goes_on_from_there(autopilot, flown_m):
+    field = above_a_crowd(autopilot)
+    field["drone1"].dead.add("safety")
+    field.run(30)
+    start = field.truth()
+    field.wait(lambda: math.dist(field.truth(), start) > flown_m)
+    broken_off = len(field.tracks["drone1"])
+    gap(field, 4)
+    field.assert_ended_well(90)
+    assert min(math.dist(p, start) for p in field.tracks["drone1"][broken_off:]) > flown_m - 1
+
+
 def test_with_telemetry_frozen_for_good_it_still_leaves_the_zone(autopilot):
     field = above_a_crowd(autopilot)
     field.inject("telemetry_frozen")

@@ -1,0 +1,54 @@
+"""The setpoints that go to MAVROS, in its local frame."""
+
+import math
+
+from drone_mcp.airspace.vectors import Vec, add
+from drone_mcp.model.vehicle import braking
+from drone_mcp.motion.trajectory import Motion, Segment, Trajectory
+from drone_mcp.vehicle.autopilots.base import Link
+from drone_mcp.vehicle.telemetry import Telemetry
+
+# Long enough to brake. After it the stream stops, or PX4 would fly back to it with the link.
+BLIND_S = 3.0
+
+
+class SetpointStream:
+    """It plays one segment, and then that segment's end for as long as it is asked to send."""
+
+    def __init__(self, link: Link, telemetry: Telemetry) -> None:
+        self.now_s = self.sent_s = self._began_s = 0.0
+        self.yaw_rad = math.nan
+        self._link, self._seen = link, telemetry
+        self._playing: Trajectory | None = None
+
+    @property
+    def on(self) -> bool:
+        return self._playing is not None
+
+    @property
+    def reference(self) -> Motion:
+        """Where it is told to be; with no stream, where it is."""
+        playing = self._playing
+        return playing.at(self.now_s - self._began_s) if playing else Motion(self._seen.local)
+
+    @property
+    def in_site_frame(self) -> Vec:
+        return add(self.reference.position, self._seen.local_origin)
+
+    def play(self, segment: Segment) -> None:
+        self._playing, self._began_s = Trajectory([segment]), self.now_s
+        self.send()
+
+    def brake(self) -> None:
+        """Holding the present position would make it overshoot and fly back."""
+        self.play(braking(self._seen.local, self._seen.velocity))
+
+    def stop(self) -> None:
+        self._playing = None
+
+    def send(self) -> None:
+        if self._seen.silent_s(self.now_s) > BLIND_S:
+            self.stop()
+        if self._playing:
+            self.sent_s = self.now_s
+            self._link.send_setpoint(self.reference, self.yaw_rad)
