@@ -155,7 +155,8 @@ class Judge:
         record = self.records[status.id]
         if record.aloft and charge <= 0:
             self.find("empty_battery", status.id, f"at {_place(record.position)}")
-        hovers = status.activity in ("holding", "pilot") and self._can_be_flown(record)
+        reachable = not (record.exposure.is_blind(self.now_s) or record.exposure.unaware)
+        hovers = status.activity in ("holding", "pilot") and reachable
         failsafe = charge <= self._course.site.limits.failsafe_battery + 0.005
         undone = record.sent_home or status.activity == "pilot"
         record.hovered_s = (record.hovered_s + 1) * (

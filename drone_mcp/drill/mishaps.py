@@ -51,12 +51,17 @@ class Mishaps:
     def play(self, mishap: str) -> Iterator[None]:
         self._judge.troubled = True
         if mishap == "zone_added":
-            return self._add_zone()
-        vehicle = self._victim(mishap)
-        if vehicle is None:
-            return iter(())
-        self._judge.tally.faults[mishap] += 1
-        self._hit.append(vehicle)
+            yield from self._add_zone()
+            return
+        for _ in range(30):
+            if vehicle := self._victim(mishap):
+                self._judge.tally.faults[mishap] += 1
+                self._hit.append(vehicle)
+                yield from self._strike(mishap, vehicle)
+                return
+            yield from wait(1)
+
+    def _strike(self, mishap: str, vehicle: str) -> Iterator[None]:
         if mishap.endswith("_killed"):
             alone = self._arena.separate_nodes and self._random.random() < 0.5
             return self._kill(mishap.removesuffix("_killed"), [vehicle] if alone else None)

@@ -27,8 +27,12 @@ class Prism(NamedTuple):
                 side = after - before
                 if (before.imag > 0) != (after.imag > 0):
                     inside ^= before.real - before.imag * side.real / side.imag > 0
-                share = min(1.0, max(0.0, (-before / side).real)) if side else 0.0
-                edge_m = min(edge_m, abs(before + share * side))
+                share = (-before / side).real if side else 0.0
+                apart_m = abs(
+                    before if share <= 0 else after if share >= 1 else before + share * side
+                )
+                if apart_m < edge_m:
+                    edge_m = apart_m
                 before = after
         depth_m = min(edge_m if inside else -edge_m, up - self.floor_m, self.ceiling_m - up)
         return depth_m if self.keep_in else -depth_m

@@ -1,6 +1,7 @@
 """One run: approvals, misbehaviour, stops and faults, until all are down by themselves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -67,14 +68,17 @@ class DrillRun:
             for source in ["autonomy" if roles[name] in ("autonomy", "free") else "agent"]
         ]
         yield from self._await_a_bad_moment()
-        stops = [self._stop_some] * (random.random() < 0.6) + [self._abuse_stops] * (
-            random.random() < 0.4
-        )
         faults = Mishaps(random, *parts)
-        blows = [*stops, *(lambda mishap=mishap: faults.play(mishap) for mishap in mishaps)]
-        for blow in random.sample(blows, len(blows)):
+        blows: list[Callable[[], Steps]] = [partial(faults.play, mishap) for mishap in mishaps]
+        if random.random() < 0.5:
+            blows.append(self._abuse_stops)
+        random.shuffle(blows)
+        # Mostly first, since a fault that meets a stop under way is the harder case.
+        if random.random() < 0.7:
+            blows.insert(random.choice((0, 0, len(blows))), self._stop_some)
+        for blow in blows:
             self._scripts.append(blow())
-            yield from wait(random.choice((0, 0.5, 1.5, 3, 8, 20)))
+            yield from wait(random.choice((0, 0.5, 1.5, 3, 6, 6, 20)))
         yield from wait(random.uniform(0, 15))
         self._agents = []
         yield from self._await_the_end()
@@ -160,8 +164,8 @@ class DrillRun:
 
     def _stop_some(self) -> Steps:
         random = self._random
-        if random.random() < 0.4:
-            action = random.choice(("land", "land", "return", "return", "hold"))
+        if random.random() < 0.6:
+            action = random.choice(("land", "land", "return", "return", "return", "hold"))
             for name in self._names:
                 self._scorer.send(Order("stop", name, "operator", word=action))
             return
