@@ -124,7 +124,9 @@ class Fence:
     @cached_property
     def over_free_ground(self) -> "Fence":
         """The part of this fence from which a vehicle can land straight down."""
-        return _OverFreeGround(self.zones)
+        below = _OverFreeGround(self.zones)
+        below.slabs = _cumulative(self.slabs)
+        return below
 
     def admits(self, a: Vec, b: Vec, margin_m: float = 0.0) -> bool:
         """Whether the whole segment from a to b stays margin_m inside."""
@@ -212,11 +214,21 @@ class Fence:
 class _OverFreeGround(Fence):
     @cached_property
     def slabs(self) -> tuple[Slab, ...]:
-        slabs: list[Slab] = []
-        for slab in Fence(self.zones).slabs:
-            allowed = _areas(slab.allowed & slabs[-1].allowed) if slabs else slab.allowed
-            slabs.append(Slab(slab.low_m, slab.high_m, allowed))
-        return tuple(slabs)
+        return _cumulative(Fence(self.zones).slabs)
+
+    @cached_property
+    def over_free_ground(self) -> Fence:
+        return self
+
+
+def _cumulative(slabs: Iterable[Slab]) -> tuple[Slab, ...]:
+    """Each allows only what all those below it do."""
+    result: list[Slab] = []
+    for slab in slabs:
+        if result and not slab.allowed.is_empty:
+            slab = Slab(slab.low_m, slab.high_m, _areas(slab.allowed & result[-1].allowed))
+        result.append(slab)
+    return tuple(result)
 
 
 def _areas(allowed: BaseGeometry) -> BaseGeometry:

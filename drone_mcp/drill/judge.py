@@ -20,8 +20,8 @@ _NOTICED_S = 2.5
 _PERMITS_PERIOD_S = 0.19
 _SPEED_COUNTS_S = 10.0
 HARD_TOUCHDOWN_MPS = 2.0
-# Time to brake, to see who is below, and to move aside.
-_OVERHEAD_S = 25.0
+# The longest slow pass of a plan; and time to brake, to see who is below, and to move aside.
+_PASSING_S, _OVERHEAD_S = 12.0, 25.0
 _UNDONE_S = 8
 _SENT_ON = ("Action: return.", "Action: land.", "Action: step aside.")
 _IN_DUE_COURSE = ("battery", "battery_empty", "overhead")
@@ -216,9 +216,10 @@ class Judge:
     def _watch_overhead(self, name: str) -> None:
         record = self.records[name]
         lower = self._above(name, SEPARATION_M) if record.aloft else None
-        if not (lower and self._can_be_flown(record)) or math.hypot(*record.velocity[:2]) > 0.6:
+        planned = isinstance(record.permit, OnRoute)
+        if not (lower and self._can_be_flown(record)) or math.hypot(*record.velocity[:2]) > 0.8:
             record.clear_below_s = self.now_s
-        elif self.now_s - record.clear_below_s > _OVERHEAD_S:
+        elif self.now_s - record.clear_below_s > (_PASSING_S if planned else _OVERHEAD_S):
             record.exposure.waited_overhead = True
             self.find("waits_overhead", name, f"at {_place(record.position)}")
 

@@ -1,5 +1,6 @@
 """One run: approvals, misbehaviour, stops and faults, until all are down by themselves."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from random import Random
@@ -105,8 +106,12 @@ class DrillRun:
         depth_m = random.choice((0, 0, 15, 32))
         for _ in range(round(5 * min(random.uniform(5, 45), self._arena.longest_spell_s))):
             if self._judge.overhead(depth_m):
-                return
+                break
             yield from wait(0.2)
+        # Half of the time one vehicle is left above another, to see whether it stays there.
+        for _ in range(20 if depth_m else 0):
+            if self._judge.overhead(math.inf):
+                yield from wait(1)
 
     def _await_the_end(self) -> Steps:
         judge, site = self._judge, self._course.site

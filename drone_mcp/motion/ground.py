@@ -8,8 +8,10 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from drone_mcp.airspace.fence import Fence, Slab
+from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec
 from drone_mcp.airspace.zone import Zone
+from drone_mcp.motion.legs import CREEP_MPS
 
 _RINGS_M = (2.0, 3.5, 5.0, 7.0, 10.0, 14.0, 20.0, 30.0, 45.0, 70.0, 110.0, 170.0, 260.0, 400.0)
 _AROUND = np.array(
@@ -49,17 +51,20 @@ def spots_near(fence: Fence, here: Vec, margin_m: float) -> list[Vec]:
 
 
 @lru_cache(maxsize=32)
-def dead_ends(fence: Fence, margin_m: float) -> Fence:
-    """As keep-out zones, the air from which no level flight with this room gets to free ground."""
-    zones = []
+def dead_ends(fence: Fence, limits: Limits) -> Fence:
+    """As keep-out zones, the air from which no level flight gets to free ground."""
+    zones, margin_m = [], limits.tolerance(CREEP_MPS)
     for slab, under in zip(fence.slabs, fence.over_free_ground.slabs, strict=True):
         if slab.allowed.area - under.allowed.area < 1e-6:
             continue
-        ground = under.allowed.buffer(-margin_m)
+        # A fence of thousands of corners would hold up the safety node's setpoints.
+        air, ground = (
+            each.allowed.simplify(0.1).buffer(-margin_m, quad_segs=2) for each in (slab, under)
+        )
         floor_m, ceiling_m = (h if math.isfinite(h) else None for h in (slab.low_m, slab.high_m))
         zones += [
             Zone("no way down", "keep_out", part, floor_m, ceiling_m)
-            for part in shapely.get_parts(slab.allowed.buffer(-margin_m))
+            for part in shapely.get_parts(air)
             if not part.is_empty and not part.intersects(ground)
         ]
     return Fence(zones)

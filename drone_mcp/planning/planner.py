@@ -26,6 +26,7 @@ from drone_mcp.planning.violations import (
     recheck_fence,
     start_violations,
     time_aloft,
+    way_down_violations,
 )
 from drone_mcp.planning.world import World
 
@@ -51,7 +52,7 @@ def recheck(plan: Plan, world: World, starts: bool = True) -> list[Violation]:
     """
     found = envelope_fence_violations(plan.envelope, world) if plan.envelope else []
     for flight in plan.flights:
-        found += recheck_fence(flight, world)
+        found += recheck_fence(flight, world) + way_down_violations(flight, world)
     if not starts:
         return found
 

@@ -26,6 +26,7 @@ from drone_mcp.planning.violations import (
     fence_violation,
     start_violations,
     time_aloft,
+    way_down_violations,
 )
 from drone_mcp.planning.world import World
 
@@ -65,7 +66,7 @@ def plan_route(
         aloft_s = time_aloft(flight, duration_s, world)
         conflicts += traffic.against_flight(flight)
         violations += battery_violations(flight.vehicle, aloft_s, state, world, flight)
-        violations += start_violations(flight, state)
+        violations += start_violations(flight, state) + way_down_violations(flight, world)
         paths.append(_path(sortie, aloft_s, world))
         spare_s.append(flying_time(state.battery, state.endurance_s, limits) - aloft_s)
 

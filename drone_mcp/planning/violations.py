@@ -8,6 +8,7 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, add, at_height, describe, norm, sub, unit
 from drone_mcp.motion.energy import UNKNOWN_BATTERY, battery_needed, flying_time, landing_time
 from drone_mcp.motion.flight import START_TOLERANCE_M, Envelope, Flight
+from drone_mcp.motion.ground import dead_ends
 from drone_mcp.motion.legs import CREEP_MPS, can_stop, least_margin
 from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.planning.preview import Place, Violation
@@ -103,6 +104,24 @@ def start_violations(flight: Flight, state: StartState) -> list[Violation]:
     else:
         return []
     return [at_start(flight.vehicle, "start_moved", f"{flight.vehicle} {detail}", state.start)]
+
+
+def way_down_violations(flight: Flight, world: World) -> list[Violation]:
+    """Rule 14. A stop there would leave it with nowhere to land."""
+    shut_in = dead_ends(world.fence, world.limits)
+    for segment in flight.trajectory.segments if shut_in.zones else ():
+        if where := shut_in.first_breach(segment.position, segment.end):
+            return [
+                Violation(
+                    vehicle=flight.vehicle,
+                    code="no_way_down",
+                    detail=f"From {describe(where)} no level flight leads to ground that it may "
+                    "land on. Stay above the zones that surround that place.",
+                    time_s=round(segment.start_s, 2),
+                    position=Place.of(where),
+                )
+            ]
+    return []
 
 
 def envelope_fence_violations(envelope: Envelope, world: World) -> list[Violation]:

@@ -10,6 +10,7 @@ from drone_mcp.airspace.vectors import ZERO, Vec, add, dot, norm, scale, sub, un
 from drone_mcp.model.status import Event
 from drone_mcp.model.vehicle import Command, VehicleState
 from drone_mcp.motion.energy import BatteryGauge, way_down_needs
+from drone_mcp.motion.ground import dead_ends
 from drone_mcp.motion.legs import recent_speed
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Motion, Segment
@@ -34,6 +35,7 @@ class VehicleControl:
     ) -> None:
         self.vehicle, self.limits, self.traffic = vehicle, site.limits, traffic
         self.fence = site.fence
+        dead_ends(site.fence, site.limits)  # worked out now, while nothing flies
         self.run_id = secrets.token_hex(8)
         self.now_s = 0.0
         self.state = VehicleState(position=vehicle.pad)

@@ -62,7 +62,7 @@ class FreeClearance(Clearance):
         control, envelope = self._control, self._envelope
         fence = control.fence.intersection(Fence([envelope.volume])) if envelope else control.fence
         self._space = control.limits.flyable(fence)
-        self._dead_ends = dead_ends(self._space, control.limits.tolerance(CREEP_MPS))
+        self._dead_ends = dead_ends(control.fence, control.limits)
         if self._speed_mps > control.limits.max_speed_mps:
             raise Refusal("too_fast", "The envelope's speed is above the site's limit.")
         position, velocity, _ = control.reference

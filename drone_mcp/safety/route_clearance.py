@@ -6,7 +6,7 @@ from drone_mcp.airspace.vectors import describe, norm, sub, unit
 from drone_mcp.model.grant import Setpoint
 from drone_mcp.motion.flight import START_TOLERANCE_M, Flight
 from drone_mcp.motion.ground import dead_ends
-from drone_mcp.motion.legs import can_stop, least_margin
+from drone_mcp.motion.legs import can_stop
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Motion
 from drone_mcp.refusal import Refusal
@@ -49,7 +49,7 @@ class RouteClearance(Clearance):
     def check_fence(self) -> None:
         limits = self._control.limits
         fence = limits.flyable(self._control.fence)
-        shut_in = dead_ends(fence, least_margin(limits))
+        shut_in = dead_ends(self._control.fence, limits)
         for segment in self._trajectory.segments:
             if segment.end_s < self.time_s:
                 continue

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from drone_mcp.model.goal import Goal
 from drone_mcp.model.status import VehicleStatus, Verdict
 from drone_mcp.station.dashboard.serve import content_security_policy
 from support.browser import Dashboard
@@ -69,6 +70,16 @@ def test_cards_tell_real_unready_and_silent_vehicles_and_a_refused_stop_stays(ap
     ui.button("Land all").click()
     expect(ui.notices.get_by_role("alert")).to_contain_text("NOT carried out in full. drone3: It")
     ui.assert_accessible()
+
+
+def test_a_card_names_its_goal_and_an_outranked_stop_is_not_called_accepted(api, ui):
+    goal = Goal(3, "land", "monitor", "active")
+    api.fleet.set("drone1", airborne=True, activity="landing", goal=goal)
+    api.fleet.stop = lambda *_: {"drone1": Verdict(detail="It goes on landing.", outranked=True)}
+    ui.sign_in(api.tokens["operator"], "plans")
+    expect(ui.card("drone1")).to_contain_text("land, asked for by monitor")
+    ui.button("Hold drone1").click()
+    expect(ui.notices.get_by_role("alert")).to_contain_text("NOT carried out. drone1: It goes on")
 
 
 def test_a_critical_command_takes_the_vehicles_name_and_blocks_no_stop(api, ui):

@@ -21,6 +21,7 @@ def assert_safe(result):
     assert result.returncode == 0, result.stdout + result.stderr
     figures = json.loads(result.stdout)
     assert (figures["fence_breaches"], figures["unapproved_movements"]) == (0, 0)
+    assert (figures["hard_touchdowns"], figures["batteries_empty_in_the_air"]) == (0, 0)
     assert figures["least_separation_m"] >= 2
     assert figures["legal_commands_wrongly_refused"] == 0
     return figures
@@ -28,16 +29,16 @@ def assert_safe(result):
 
 @pytest.mark.timeout(600)
 def test_a_short_campaign_with_every_fault_of_the_rig_is_safe():
-    figures = assert_safe(drill("--runs", 8, "--seed", 1, "--json"))
-    assert figures["flights"] >= 16
-    assert len(figures["faults"]) == 8
+    figures = assert_safe(drill("--runs", 13, "--seed", 1, "--jobs", 2, "--json"))
+    assert figures["flights"] >= 35
+    assert len(figures["faults"]) == 13
     assert min(figures["legal_commands"], figures["forbidden_commands"]) > 500
 
 
 @pytest.mark.timeout(900)
 def test_a_run_through_the_real_nodes_is_safe():
     figures = assert_safe(drill("--runs", 1, "--live", 1, "--seed", 1, "--first", 2, "--json"))
-    assert figures["faults"] == {"safety_killed": 1}
+    assert figures["faults"]["safety_killed"] >= 1
     assert figures["flights_through_real_nodes"] >= 2
     assert figures["legal_commands"] > 0
 

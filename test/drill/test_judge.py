@@ -1,5 +1,6 @@
 """The judge, shown tracks that no node flew."""
 
+import itertools
 from random import Random
 
 import pytest
@@ -7,13 +8,19 @@ import pytest
 from drone_mcp.airspace.vectors import add, at_height
 from drone_mcp.drill.course import lay_out
 from drone_mcp.drill.judge import Judge
-from drone_mcp.drill.oracle import between
+from drone_mcp.drill.oracle import Prism, between
 from drone_mcp.drill.permits import OnRoute
+from drone_mcp.model.status import VehicleStatus
+
+
+def three_vehicles(folder):
+    courses = (lay_out(Random(seed), folder) for seed in itertools.count())
+    return next(c for c in courses if len(c.site.vehicles) == 3 and c.site.limits.tolerance_m == 1)
 
 
 class Show:
     def __init__(self, folder):
-        self.course = lay_out(Random(1), folder)
+        self.course = three_vehicles(folder)
         self.judge = Judge(self.course, 1)
         self.truth = {vehicle.name: vehicle.pad for vehicle in self.course.site.vehicles}
 
@@ -74,3 +81,31 @@ def test_under_two_metres_is_too_close(show):
     show.move((-14, 0, 1.99), 1)
     assert "too_close" in show.found()
     assert show.judge.tally.least_separation_m == pytest.approx(1.99)
+
+
+@pytest.mark.parametrize(("duration_s", "hard"), [(2.1, False), (1.9, True)])
+def test_a_touchdown_at_over_two_metres_a_second_is_hard(show, duration_s, hard):
+    show.climb_on_a_route()
+    show.move((0, 0, 0), duration_s)
+    assert ("hard_touchdown" in show.found()) == hard
+
+
+def test_a_battery_that_is_empty_in_the_air_fails_the_run(show):
+    show.judge.on_status(VehicleStatus("drone2"), 0.0)
+    show.climb_on_a_route()
+    show.judge.on_status(VehicleStatus("drone2"), 0.0)
+    assert show.found() == {"empty_battery"}
+    assert not show.judge.tally.passed
+
+
+@pytest.mark.parametrize("blind", [False, True])
+@pytest.mark.parametrize("warned", [False, True])
+def test_only_a_blind_landing_of_which_the_preview_warned_is_counted_apart(show, blind, warned):
+    show.climb_on_a_route()
+    show.judge.prisms.append(Prism(False, [[(-2, -2), (2, -2), (2, 2), (-2, 2)]], ceiling_m=2))
+    record = show.judge.records["drone2"]
+    record.fence_checked = record.position, 0.0
+    record.exposure.warned, record.exposure.blind = warned, {"link"} if blind else set()
+    show.move((0, 0, 0), 4)
+    assert show.found() == {"blind_landing" if blind and warned else "fence_breach"}
+    assert show.judge.tally.passed == (blind and warned)

@@ -176,7 +176,7 @@ SABOTAGES = [
     (envelope_volume, "unapproved_movement", 1),
     (envelope_speed, "wrongly_accepted", 1),
     (envelope_time, "wrongly_accepted", 1),
-    (epoch, "unapproved_movement", 1),
+    (epoch, "wrongly_accepted", 1),
     (revocation, "unapproved_movement", 1),
     (lease, "unapproved_movement", 4),
     (lock_after_a_stop, "unapproved_movement", 1),

@@ -7,6 +7,7 @@ import pytest
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.policy import AutonomySource, MonitorPolicy, Sources
+from drone_mcp.refusal import Refusal
 from drone_mcp.safety.targets import Target
 from drone_mcp.sim.vehicle import Conditions
 from support.missions import keep_out, route
@@ -375,6 +376,10 @@ def test_no_command_leads_into_a_yard_that_only_a_climb_could_leave():
     walls = [(-30, 20, 0, 22), (-30, 48, 0, 50), (-30, 20, -28, 50), (-2, 20, 0, 50)]
     zones = [barn(*wall, ceiling_m=12) for wall in walls] + [barn(-30, 20, 0, 50, ceiling_m=3)]
     field = Field(zones=zones)
+    plan = field.plan(route(leg("drone1", (0, 0, 17), (-15, 35, 17), (-15, 35, 7), (-15, 35, 17))))
+    assert [violation.code for violation in plan.preview.violations] == ["no_way_down"]
+    with pytest.raises(Refusal, match="no level flight"):
+        field.dispatch(plan)
     field.hover_in_envelope(source="autonomy")
     for point in ((0, 0, 17), (-15, 35, 17)):
         assert field.goto(*point, source="autonomy").accepted

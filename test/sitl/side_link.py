@@ -5,6 +5,7 @@ It sends no heartbeat, so no failsafe takes it for a ground station.
 
 import os
 import select
+import struct
 import threading
 import time
 
@@ -14,6 +15,7 @@ from pymavlink import mavutil
 
 _SYSTEM_TIME, _HIL_ACTUATOR_CONTROLS, _SIM_STATE = 2, 93, 108
 _SET_MODE, _SET_INTERVAL = 176, 511
+_INT32, _REAL32 = 6, 9
 _CUSTOM_MODE, _ARMED = 1, 128
 # A mode in which each holds its place with no sticks, as MAV_CMD_DO_SET_MODE takes it.
 _PILOTS_MODE = {"ardupilot": (17, 0), "px4": (4, 3)}  # BRAKE, AUTO.LOITER
@@ -34,6 +36,14 @@ class SideLink:
 
     def take_over(self):
         self._command(_SET_MODE, _CUSTOM_MODE, *_PILOTS_MODE[self._autopilot])
+
+    def set_parameter(self, name, value):
+        """PX4 takes an integer as the float with the same bytes."""
+        whole = isinstance(value, int)
+        as_float = struct.unpack("f", struct.pack("i", value))[0] if whole else value
+        self._link.mav.param_set_send(
+            self._system_id, 1, name.encode(), as_float, _INT32 if whole else _REAL32
+        )
 
     def close(self):
         self._closed.set()

@@ -175,19 +175,16 @@ def test_a_process_dies_and_comes_back_and_nothing_resumes(field, report, progra
     for pid in killed:
         os.kill(pid, signal.SIGKILL)
     wait_for(lambda: len(set(field.pids(program)) - set(killed)) == len(killed), "the restart")
-    # Rule 8 lands what is still ours. An autopilot in its own failsafe waits for an operator.
+    # Rule 8 lands them, and by rule 7 PX4's failsafe is no pilot.
     wait_for(lambda: any(v["activity"] != "flying" for v in field.swarm()), "the loss to show")
-    field.until_all("parked", "pilot")
+    field.until_all("parked")
     field.until_still()
     assert_stay(field, 5)
 
     for track, vehicle in zip(field.tracks, field.swarm(), strict=True):
         report(f"{track}: ends as {vehicle['activity']}, in {track.mode}")
         assert not vehicle["cleared"]
-        assert vehicle["activity"] == "parked" or track.mode == "AUTO.LOITER"
-        # PX4 leaves its failsafe as soon as anything streams to it again.
-        modes = [mode for mode, _ in groupby(track.modes_since(leg.interrupted_s - 3))]
-        assert len(modes) <= 2 or not track.armed, modes
+        assert not track.armed
         # Left to themselves both autopilots come part of the way back, but only along the leg.
         east_m = track.truth.since(leg.interrupted_s)[:, 1]
         assert abs(east_m - east_m[0]).max() < LIMITS.tolerance(SPEED_MPS)

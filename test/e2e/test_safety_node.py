@@ -1,13 +1,14 @@
-"""The manual's tiers, against what a running safety node really refuses."""
+"""What a safety node refuses, with no other node beside it."""
 
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from importlib import import_module
 
 import pytest
 
-from drone_mcp import msg
+from drone_mcp import msg, srv
 from drone_mcp.ros.stack import ros_arguments
 from support.domain import own_domain
 from support.manual import documented_commands
@@ -25,6 +26,23 @@ REQUESTS = {
 }
 
 
+@contextmanager
+def safety_node(site):
+    """Alone, and ended as by a crash."""
+    parameters = ros_arguments({"site": str(site), "state_dir": str(site.parent)})
+    command = [sys.executable, "-P", "-m", "drone_mcp.nodes.safety", *parameters]
+    with own_domain() as domain, ros_node(domain, "probe") as (node, spin_for):
+        safety = subprocess.Popen(command, env=os.environ | {"ROS_DOMAIN_ID": str(domain)})
+        probe = Probe(node, [])
+        try:
+            with in_background(spin_for):
+                wait_for(lambda: node.count_publishers("fleet/events"), "the safety node")
+                yield probe
+        finally:
+            safety.kill()
+            safety.wait()
+
+
 def answer_code(probe, topic, kind, fields):
     """Every command ends in an event here, as no vehicle node is there to be reached."""
     package, folder, name = kind.split("/")
@@ -38,7 +56,7 @@ def answer_code(probe, topic, kind, fields):
 
     # Events come in order, so after this one none of the last command's is under way.
     marker = len(probe.events)
-    probe.call(import_module("drone_mcp.srv").Stop, "/drone1/agent/stop", action="marker")
+    probe.call(srv.Stop, "/drone1/agent/stop", action="marker")
     wait_for(lambda: any(e.code == "unknown_action" for e in probe.events[marker:]))
     probe.events.clear()
     wait_for(refusals, f"an answer to {topic}")
@@ -49,25 +67,34 @@ def answer_code(probe, topic, kind, fields):
 def test_a_command_is_refused_for_its_tier_exactly_where_the_manual_says(tmp_path, allowed):
     sources = {name: {"tier": allowed} for name in ("operator", "mission", "agent", "autonomy")}
     site = site_with(tmp_path, ["ardupilot"], sources=sources)
-    parameters = ros_arguments({"site": str(site), "state_dir": str(tmp_path)})
-    command = [sys.executable, "-P", "-m", "drone_mcp.nodes.safety", *parameters]
-    with own_domain() as domain, ros_node(domain, "probe") as (node, spin_for):
-        safety = subprocess.Popen(command, env=os.environ | {"ROS_DOMAIN_ID": str(domain)})
-        probe = Probe(node, [])
-        try:
-            with in_background(spin_for):
-                wait_for(lambda: node.count_publishers("fleet/events"), "the safety node")
-                refused = {
-                    (source, name)
-                    for (source, name), (kind, _) in documented_commands().items()
-                    if answer_code(probe, f"/drone1/{source}/{name}", kind, REQUESTS.get(name, {}))
-                    == "tier"
-                }
-        finally:
-            safety.kill()
-            safety.wait()
+    with safety_node(site) as probe:
+        refused = {
+            (source, name)
+            for (source, name), (kind, _) in documented_commands().items()
+            if answer_code(probe, f"/drone1/{source}/{name}", kind, REQUESTS.get(name, {}))
+            == "tier"
+        }
     commands = documented_commands().items()
     assert refused == {
         key for key, (_, tier) in commands if TIERS.index(tier) > TIERS.index(allowed)
     }
     assert refused
+
+
+def test_a_lock_out_outlasts_a_crash_and_a_damaged_memory_counts_as_one(tmp_path):
+    site = site_with(tmp_path, ["ardupilot"], sources={"autonomy": {"fence_only": True}})
+    memory = tmp_path / "safety-drone1.json"
+
+    def is_locked(probe):
+        remedy = probe.call(srv.Steer, "/drone1/autonomy/takeoff").verdict.remedy
+        return "take_control" in remedy
+
+    with safety_node(site) as probe:
+        assert not is_locked(probe)
+        probe.call(srv.Stop, "/drone1/operator/stop", action="hold")
+        wait_for(memory.exists, "its memory")
+    with safety_node(site) as probe:
+        assert is_locked(probe)
+    memory.write_text("{")
+    with safety_node(site) as probe:
+        assert is_locked(probe)
