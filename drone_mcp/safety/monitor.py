@@ -102,8 +102,15 @@ class Monitor:
         self.standing, self._standing = findings, {finding.code for finding in findings}
         return new
 
+    def told(self, finding: Finding) -> Finding:
+        """For one that is acted on between two looks, so that it is not news twice."""
+        self._standing.add(finding.code)
+        return finding
+
     def forget(self, codes: Set[str] | None = None) -> None:
         self._standing = self._standing - codes if codes else set()
+        # One that came while nobody looked must not stop the next flight.
+        self._jump_m = self._jump_m if codes else 0.0
         self.standing = [finding for finding in self.standing if finding.code in self._standing]
 
     def _findings(

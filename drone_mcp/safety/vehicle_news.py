@@ -33,8 +33,9 @@ class VehicleNews:
         if seen.phase == "yielded" and current:
             self._on_pilot()
         elif seen.fault and control.taken_up and kind in ("arm", "takeoff", "follow", "descend"):
-            lost = supervisor.reactions.monitor.of_position()
-            supervisor.reactions.react(lost or Finding("vehicle_fault", seen.fault, action="hold"))
+            monitor = supervisor.reactions.monitor
+            fault = monitor.of_position() or Finding("vehicle_fault", seen.fault, action="hold")
+            supervisor.reactions.react(monitor.told(fault))
         elif seen.phase == "ground" and not seen.airborne and not seen.armed:
             self._on_ground()
         elif state is State.PARKED:

@@ -97,3 +97,22 @@ def test_of_two_that_close_on_each_other_the_later_name_gives_way(autopilot):
     first = next(event for event in field.events if event.kind == "monitor")
     assert (first.vehicle, first.code) == ("drone2", "separation")
     assert field.least_separation() > 2
+
+
+def test_a_jump_that_nobody_was_watching_for_does_not_stop_the_next_flight():
+    field = Field()
+    field.cruise()
+    field.inject("pilot_mode", mode="LAND")
+    field.wait_activity("pilot")
+    field.inject("position_jump", vector=(8, 0, 0))
+    field.wait_activity("parked")
+    field.fly(route(leg("drone1", (0, 20, 5))))
+    assert field.wait_outcomes() == ["completed"]
+
+
+def test_a_lost_link_is_announced_once(autopilot):
+    field = Field(autopilot)
+    field.cruise()
+    field.inject("link_lost")
+    field.run(10)
+    assert field.findings() == ["stale_telemetry"]
