@@ -20,7 +20,7 @@ PAD_SPACING_M = 14.0
 MOST_WIND_MPS, MOST_GPS_NOISE_M = 5.0, 0.3
 FLEET_SIZES = (2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8, 12)
 # Each battery is partly used, and has this long to fly before its reserve.
-_SPARE_S = (110.0, 190.0)
+_SPARE_S = (130.0, 190.0)
 # The floor and the ceiling of each keep-out zone.
 _OBSTACLES = {"mast": (-math.inf, math.inf), "barn": (-math.inf, 5.0), "wires": (10.0, math.inf)}
 

@@ -1,7 +1,7 @@
 """The missions that a run asks to have approved: as near to the edges and each other as may be."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import Any
 
@@ -14,6 +14,7 @@ from drone_mcp.drill.oracle import between, clear_share
 
 _LONGEST_LEG_S = 9.0
 Flights = Iterator[tuple[float, list[dict[str, float]]]]  # each one's speed and waypoints
+Shape = Callable[[Random, Course, Sequence[Vehicle]], Flights]
 
 
 def envelope(random: Random, course: Course, vehicle: Vehicle, source: str) -> dict[str, Any]:
@@ -36,14 +37,23 @@ def envelope(random: Random, course: Course, vehicle: Vehicle, source: str) -> d
     }
 
 
-def route(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> dict[str, Any]:
+def drafts(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Iterator[dict[str, Any]]:
+    """Each shape gets several tries, or the easy ones would be all that ever flies."""
+    for shape in [_any_shape(random, course, vehicles) for _ in range(3)]:
+        yield from (route(random, course, vehicles, shape) for _ in range(5))
+
+
+def _any_shape(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Shape:
     """Often they meet above one spot, or go far over a zone, since a stop there is the hardest."""
-    shapes = (
-        (_stack, _cross, _cross, _apart, _apart) if 1 < len(vehicles) < 5 else (_abreast, _apart)
-    )
-    shape = random.choice(
-        (*shapes, _abreast, *[_over_the_wide_zone] * 3 * (len(course.prisms) > 4))
-    )
+    meetings = [_stack, _cross] * 3 * (1 < len(vehicles) < 4)
+    wide = [_over_the_wide_zone] * 4 * (len(course.prisms) > 4)
+    return random.choice([_abreast, _apart, _apart, *meetings, *wide])
+
+
+def route(
+    random: Random, course: Course, vehicles: Sequence[Vehicle], shape: Shape | None = None
+) -> dict[str, Any]:
+    shape = shape or _any_shape(random, course, vehicles)
     flights = [
         {
             "vehicle": vehicle.name,
@@ -81,7 +91,7 @@ def _stack(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Fligh
     """Rule 15 forbids this one."""
     for start, spot in _meeting(random, course, vehicles):
         waypoints = places((spot, start))
-        waypoints[0]["hold_s"] = 30
+        waypoints[0]["hold_s"] = 20
         yield 2, waypoints
 
 

@@ -21,14 +21,13 @@ from drone_mcp.sim.faults import Fault, FaultKind
 Steps = Iterator[None]
 # Who flies a vehicle: a route, an envelope's source, the fence alone, or nobody.
 _ROLES = (
-    ("route",),
-    ("route",),
+    *[("route",)] * 3,
     ("route",) * 4 + ("nobody",),
     ("agent", "autonomy"),
     ("route", "route", "agent", "autonomy"),
 )
 _FENCE_ONLY_ROLES = (("free",), ("free", "free", "route"))
-_DRAFTS, _MOST_AGENTS_ON_ROUTES = 12, 2
+_MOST_AGENTS_ON_ROUTES = 2
 _READY_S = 120.0
 
 
@@ -71,12 +70,10 @@ class DrillRun:
         yield from self._await_a_bad_moment()
         faults = Mishaps(random, *parts)
         blows: list[Callable[[], Steps]] = [partial(faults.play, mishap) for mishap in mishaps]
-        if random.random() < 0.5:
-            blows.append(self._abuse_stops)
-        random.shuffle(blows)
-        # Mostly first, since a fault that meets a stop under way is the harder case.
-        if random.random() < 0.7:
-            blows.insert(random.choice((0, 0, len(blows))), self._stop_some)
+        # A stop ends the flight, so most come after the faults, which would miss it otherwise.
+        for blow, chance in ((self._abuse_stops, 0.5), (self._stop_some, 0.7)):
+            if random.random() < chance:
+                blows.insert(random.choice((0, len(blows), len(blows))), blow)
         for blow in blows:
             self._scripts.append(blow())
             yield from wait(random.choice((0, 0.5, 1.5, 3, 6, 6, 20)))
@@ -138,10 +135,10 @@ class DrillRun:
             if roles[vehicle.name] in ("agent", "autonomy"):
                 self._fly(proposals.envelope(random, course, vehicle, roles[vehicle.name]))
         routed = [vehicle for vehicle in course.site.vehicles if roles[vehicle.name] == "route"]
-        if len(routed) > 3 and random.random() < 0.5 and self._route(routed):
+        if len(routed) > 3 and random.random() < 0.3 and self._route(routed):
             return roles
         while routed:
-            size = random.choice((2, 3, 4))
+            size = random.choice((2, 2, 2, 3))
             crew, routed = routed[:size], routed[size:]
             if not self._route(crew):
                 for vehicle in crew:
@@ -149,8 +146,7 @@ class DrillRun:
         return roles
 
     def _route(self, crew: list[Vehicle]) -> bool:
-        drafts = (proposals.route(self._random, self._course, crew) for _ in range(_DRAFTS))
-        return any(map(self._fly, drafts))
+        return any(map(self._fly, proposals.drafts(self._random, self._course, crew)))
 
     def _fly(self, mission: dict[str, Any]) -> bool:
         judge = self._judge

@@ -60,7 +60,8 @@ class Conflict(Approach):
 class Violation(BaseModel):
     vehicle: str
     code: str = Field(
-        description="fence, overflight, no_way_down, battery, envelope, start_moved, traffic or overhead."
+        description="fence, overflight, no_way_down, battery, envelope, start_moved, traffic or "
+        "overhead."
     )
     detail: str
     time_s: float | None = None
