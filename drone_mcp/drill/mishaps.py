@@ -205,10 +205,10 @@ class Mishaps:
             elif node == "vehicle" or (node == "mission" and isinstance(permit, OnRoute)):
                 self._lose([name])
         exposures = [judge.records[name].exposure for name in vehicles if node in ABOARD]
+        # Only a safety node that stays away leaves the vehicle node to fly its way down.
+        long_s = (80, _FOR_GOOD_S) if node == "safety" else (_LONG_S, 80)
         harmless = node in ("bridge", "markers")
-        duration_s = (
-            _OUTAGE_S if harmless else self._lasting(3, _OUTAGE_S, _LONG_S, 80, _FOR_GOOD_S)
-        )
+        duration_s = _OUTAGE_S if harmless else self._lasting(3, _OUTAGE_S, *long_s, _FOR_GOOD_S)
         with self._marked([e.unaware if node == "safety" else e.blind for e in exposures]):
             yield from wait(duration_s)
         self._arena.restart(node, vehicles)

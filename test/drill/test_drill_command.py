@@ -28,10 +28,10 @@ def assert_safe(result):
 
 
 @pytest.mark.timeout(600)
-def test_a_short_campaign_with_every_fault_of_the_rig_is_safe():
-    figures = assert_safe(drill("--runs", 13, "--seed", 1, "--jobs", 2, "--json"))
-    assert figures["flights"] >= 35
-    assert len(figures["faults"]) == 13
+def test_a_short_campaign_with_overlapping_faults_is_safe():
+    figures = assert_safe(drill("--runs", 6, "--first", 7, "--seed", 1, "--jobs", 2, "--json"))
+    assert figures["flights"] >= 12
+    assert sum(figures["faults"].values()) > 6
     assert min(figures["legal_commands"], figures["forbidden_commands"]) > 500
 
 

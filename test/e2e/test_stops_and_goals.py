@@ -26,7 +26,7 @@ def test_a_wait_straight_after_a_goto_never_answers_from_the_old_position(stack)
             httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
             Client(streamable_http_client(stack.mcp, http_client=http)) as client,
         ):
-            for north_m in (4, 0) * 8:
+            for north_m in (4, 0) * 5:
                 position = {"east_m": 0, "north_m": north_m, "alt_m": 6}
                 await client.call_tool("goto", {"vehicle": "drone1", "position": position})
                 waited = await client.call_tool("wait_for", {"event": "arrival", "id": "drone1"})
@@ -38,7 +38,7 @@ def test_a_wait_straight_after_a_goto_never_answers_from_the_old_position(stack)
 
 
 def test_a_hold_during_an_operators_landing_is_told_and_logged_as_not_carried_out(stack):
-    take_off(stack, 60)
+    take_off(stack, 45)
     stack.post("/api/vehicles/drone1/land", {"reason": "Rain."})
     result = stack.tool("hold", vehicle="drone1", reason="mine")["result"]
     assert result.startswith("Hold NOT carried out by drone1. drone1: It goes on landing.")

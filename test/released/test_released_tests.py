@@ -7,11 +7,23 @@ from xml.etree import ElementTree
 
 import pytest
 
+NO_PILOT = "PX4's failsafe after our own silence counted as a pilot, so every stop was refused."
+STACK = "A plan that hovers one vehicle above another was clear."
+HOVER = "With its safety node dead, a vehicle hovered above a zone until it fell."
 # Each expected a wrong result. A name without parameters stands for all of them.
 CORRECTED = {
     "airspace": {},
     "planning": {},
-    "safety": {},
+    "safety": {
+        "test_nothing_resumes_after_a_restart[px4-0-vehicle]": NO_PILOT,
+        "test_nothing_resumes_after_a_restart[px4-5-vehicle]": NO_PILOT,
+        "test_px4_is_not_pulled_back_into_offboard_when_the_link_returns": NO_PILOT,
+        "test_a_vehicle_gets_out_from_under_a_lost_one": STACK,
+        "test_with_every_safety_node_dead_a_stack_does_not_land_on_itself": STACK,
+        "test_stacked_vehicles_land_lowest_first_and_apart": STACK,
+        "test_a_vehicle_does_not_land_on_a_parked_one_or_on_a_building": STACK,
+        "test_a_blind_vehicle_does_not_land_on_a_building[safety]": HOVER,
+    },
 }
 
 
