@@ -85,8 +85,7 @@ class WaySearch:
         return can_land_at(self.fence, self.here, margin_m) and self.column_is_free(self.here)
 
     def nearest(self) -> Way | None:
-        # It wanders on the way down, so nearer to an edge than the tolerance is a last resort.
-        if self.here_will_do(self.limits.tolerance_m):
+        if self.here_will_do(self._descent_room_m):
             return Way.straight_down(self.here)
         way = self._to_a_spot()
         edgy = (way is None or way.trajectory.length_m > 3 * _SIDESTEP_M) and self.here_will_do()
@@ -107,12 +106,17 @@ class WaySearch:
                 return self._routed(start, top)
         return None
 
+    @property
+    def _descent_room_m(self) -> float:
+        """Its position is off already, and it wanders on the way down. Less is a last resort."""
+        return self.limits.tolerance_m + LANDING_ROOM_M
+
     def _to_a_spot(self) -> Way | None:
         start = self.here if self._has_room(self.here) else next(self._first_steps(), None)
         if start is None:
             return None
         spots = spots_near(self.fence, start, landing_room(self.limits) + 0.05)
-        stepped = [start] if can_land_at(self.fence, start, self.limits.tolerance_m) else []
+        stepped = [start] if can_land_at(self.fence, start, self._descent_room_m) else []
         free = filter(self.column_is_free, [*stepped, *spots])
         blocked = []
         for spot in itertools.islice(free, _STRAIGHT_TRIES):

@@ -271,6 +271,16 @@ def test_a_zone_added_under_a_landing_moves_it(autopilot, ceiling_m):
     assert all(field.fence.clearance(p) > 1 for p in field.tracks["drone1"] if p[2] < 40)
 
 
+def test_a_landing_that_only_just_clears_a_zone_steps_aside_first(autopilot):
+    field = Field(autopilot, zones=[keep_out("shed", 1.25, 30, 20, 50, ceiling_m=4)])
+    field.fly(route(leg("drone1", (0, 0, 12), (0, 40, 12, 60), (0, 0, 12))))
+    field.wait(lambda: field.truth()[1] > 39.9)
+    field.run(5)
+    field.stop("land")
+    field.assert_ended_well()
+    assert field.truth()[0] < -0.5
+
+
 def test_the_autopilot_flies_only_the_last_three_metres(autopilot):
     field = Field(autopilot)
     field.hover_in_envelope()
