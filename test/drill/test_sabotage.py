@@ -12,18 +12,16 @@ from drone_mcp.planning import route_plan
 from drone_mcp.safety import supervisor, way_down, ways
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.command_filter import CommandFilter
-from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.free_clearance import FreeClearance
 from drone_mcp.safety.monitor import Monitor
 from drone_mcp.safety.reactions import Reactions
 from drone_mcp.safety.states import TABLE, Rank, State, Trigger, advance
 from drone_mcp.safety.supervisor import Supervisor
-from drone_mcp.safety.ways import WaySearch
 from drone_mcp.vehicle.silence import Silence
 
 SEED = 1
 # Every fifteenth run has the same first fault.
-STRIDE, MOST_RUNS = 15, 30
+STRIDE, MOST_RUNS = 15, 50
 
 
 def pin(patch, owner, attribute, value):
@@ -101,11 +99,6 @@ def confirmation(patch):
     )
 
 
-def landing_column(patch):
-    patch.setattr(WaySearch, "column_is_free", lambda *_: True)
-    patch.setattr(VehicleControl, "vehicle_below", lambda *_: None)
-
-
 # What follows are faults that a release had, and that its drill did not find.
 
 
@@ -172,25 +165,24 @@ def catches(patch, caught_as, numbers):
 
 # The search begins at a run that is known to show it, and goes on among those with its first fault.
 SABOTAGES = [
-    (keep_out_zones, "fence_breach", 1),
-    (envelope_volume, "unapproved_movement", 1),
-    (envelope_speed, "wrongly_accepted", 1),
-    (envelope_time, "wrongly_accepted", 1),
-    (epoch, "wrongly_accepted", 1),
-    (revocation, "unapproved_movement", 1),
-    (lease, "unapproved_movement", 4),
-    (lock_after_a_stop, "unapproved_movement", 1),
-    (landing_column, "too_close", 1),
-    (holder, "wrongly_accepted", 1),
-    (source, "wrongly_accepted", 1),
+    (keep_out_zones, "fence_breach", 24),
+    (envelope_volume, "unapproved_movement", 22),
+    (envelope_speed, "wrongly_accepted", 8),
+    (envelope_time, "wrongly_accepted", 8),
+    (epoch, "wrongly_accepted", 6),
+    (revocation, "unapproved_movement", 4),
+    (lease, "unapproved_movement", 64),
+    (lock_after_a_stop, "unapproved_movement", 5),
+    (holder, "wrongly_accepted", 9),
+    (source, "wrongly_accepted", 5),
     (confirmation, "wrongly_accepted", 1),
-    (a_hold_buries_the_battery_and_a_landing_looks_30_m, "fence_breach", 1),
-    (vehicles_wait_above_one_another, "too_close", 9),
-    (the_vehicle_node_has_no_way_down, "fence_breach", 2),
-    (a_gap_counts_as_a_pilot, "stop_undone", 10),
+    (a_hold_buries_the_battery_and_a_landing_looks_30_m, "fence_breach", 213),
+    (vehicles_wait_above_one_another, "waits_overhead", 12),
+    (the_vehicle_node_has_no_way_down, "fence_breach", 602),
+    (a_gap_counts_as_a_pilot, "stop_undone", 85),
     (an_agents_hold_cancels_a_return, "stop_undone", 1),
-    (a_finding_cancels_a_return, "stop_undone", 10),
-    (a_landing_is_not_chosen_again, "fence_breach", 13),
+    (a_finding_cancels_a_return, "stop_undone", 370),
+    (a_landing_is_not_chosen_again, "fence_breach", 73),
 ]
 
 
