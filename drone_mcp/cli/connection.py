@@ -14,6 +14,7 @@ import typer
 
 from drone_mcp.api.state_folder import StateFolder
 from drone_mcp.files.words import one_line
+from drone_mcp.files.words import printable as printable
 from drone_mcp.refusal import Refusal
 
 if TYPE_CHECKING:
@@ -105,7 +106,3 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)

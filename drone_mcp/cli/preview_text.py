@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from drone_mcp.files.words import one_line
+from drone_mcp.files.words import one_line, printable
 from drone_mcp.planning.preview import NOTE, Preview
 
 _MOST_LINES = 25
@@ -107,7 +107,7 @@ def show_suggestion(console: Console, summary: str, saved_as: Path | None) -> No
 
 def plain(text: str, style: str = "") -> Text:
     """Text that others wrote: neither markup nor escape codes in it have any effect."""
-    return Text("".join(c if c.isprintable() else " " for c in text), style)
+    return Text(printable(text), style)
 
 
 def _wrapped(text: str, width: int) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 from charset_normalizer.utils import any_specified_encoding
 
+from drone_mcp.files.words import printable
 from drone_mcp.refusal import Refusal
 
 MAX_FILE_BYTES = 50 * 2**20
@@ -84,7 +85,7 @@ def shown(value: object) -> str:
 
 def label(text: str) -> str:
     """A name from a file, on one line and without control characters."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text[:150]).split())
+    return " ".join(printable(text[:150]).split())
 
 
 def fold_keywords(data: object, keys: set[str]) -> None:

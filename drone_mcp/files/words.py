@@ -11,6 +11,11 @@ _LOOK_ALIKE_SCRIPTS = ("LATIN", "CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE", "CO
 _LOOK_ALIKE_LATIN = re.compile(r"SMALL CAPITAL|SCRIPT G|ALPHA|IOTA|DOTLESS J|CLICK|BLACKLETTER")
 
 
+def printable(text: str) -> str:
+    """With a space for each control character."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def one_line(text: str, most: int | None = None) -> str:
     """With one space for each run of what cannot be seen, and cut to `most` characters."""
     kept, marks = [], 0

@@ -17,7 +17,7 @@ from drone_mcp.airspace.places import Place
 from drone_mcp.airspace.terrain import Terrain
 from drone_mcp.airspace.vectors import Vec
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.files.words import one_line
+from drone_mcp.files.words import one_line, printable
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.planning.preview import Path, Preview
 
@@ -384,5 +384,5 @@ def _verdict(preview: Preview, ground: Terrain) -> str:
 
 
 def _short(text: str, most: int) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    text = printable(text)
     return text if len(text) <= most else text[: most - 1] + "…"

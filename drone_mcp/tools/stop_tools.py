@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from drone_mcp.files.words import printable
 from drone_mcp.model.status import StopAction, VehicleStatus
 from drone_mcp.refusal import Refusal
 from drone_mcp.tools.arguments import MissionId, VehicleName
@@ -27,7 +28,7 @@ _POLL_S = 0.02
 
 def cleaned(reason: str | None) -> str:
     """A stop is never refused for its reason, so one that could not be carried is cleaned."""
-    return "".join(c if c.isprintable() else " " for c in (reason or "")[:_REASON_LENGTH])
+    return printable((reason or "")[:_REASON_LENGTH])
 
 
 class StopTools:

@@ -26,6 +26,7 @@ from drone_mcp.airspace.frame import SiteFrame, heading_to_yaw
 from drone_mcp.airspace.geoid import geoid_height
 from drone_mcp.api.record_views import FlownSite
 from drone_mcp.api.schemas import AuditEntry, FenceView, MissionRecord, TrackPoint
+from drone_mcp.files.words import printable
 from drone_mcp.station.mission_export import Record, about
 from drone_mcp.station.records.sites import frame_of
 from drone_mcp.station.tracks import Sample
@@ -142,8 +143,7 @@ def _state(header: Any, value: object) -> Any:
 def _event(event: AuditEntry, start: float) -> _Entry:
     at, level = event.at.timestamp(), _WARN if event.action.endswith(_WARNINGS) else _INFO
     text = ": ".join(filter(None, (event.action, event.vehicle, event.code, event.detail)))
-    text = "".join(c if c.isprintable() else " " for c in text)
-    said = level, event.actor, text, "audit", event.action, event.number
+    said = level, event.actor, printable(text), "audit", event.action, event.number
     return _Entry(max(at, start), "/events", _new("rcl_interfaces/Log", _time(at), *said))
 
 
