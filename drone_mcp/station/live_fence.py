@@ -11,7 +11,7 @@ from drone_mcp.station import audit
 from drone_mcp.station.db.store import Store
 from drone_mcp.station.db.tables import FactRow
 from drone_mcp.station.records import sites
-from drone_mcp.station.views import zone_view
+from drone_mcp.station.views import fence_view
 
 _FACT = "fence"
 
@@ -53,9 +53,7 @@ class LiveFence:
         self.current, self.changed_by, self.site_number = *new, number
 
     def view(self) -> FenceView:
-        fence = self.current
-        zones = [zone_view(zone) for zone in fence.zones]
-        return FenceView(zones=zones, digest=fence.digest, changed_by=self.changed_by)
+        return fence_view(self.current, self.changed_by)
 
     def _site_mark(self) -> str:
         # Zones are kept in site metres, which mean somewhere else once the origin has moved.

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.zone import Zone
-from drone_mcp.api.schemas import AuditEntry, Page, TokenView, ZoneView
+from drone_mcp.api.schemas import AuditEntry, FenceView, Page, TokenView, ZoneView
 from drone_mcp.station.db.tables import AuditRow, CredentialRow
 
 View = TypeVar("View")
@@ -28,6 +29,11 @@ def page(
 
 def zone_view(zone: Zone) -> ZoneView:
     return ZoneView(**zone.to_json(), area_m2=round(zone.area_m2, 1))
+
+
+def fence_view(fence: Fence, changed_by: str) -> FenceView:
+    zones = [zone_view(zone) for zone in fence.zones]
+    return FenceView(zones=zones, digest=fence.digest, changed_by=changed_by)
 
 
 def audit_view(row: AuditRow) -> AuditEntry:

@@ -17,15 +17,14 @@ from drone_mcp.refusal import Refusal
 from drone_mcp.station.db.store import Store
 from drone_mcp.station.db.tables import MissionRow, PlanRow, SiteRow, TerrainRow
 from drone_mcp.station.jobs import basis_of
-from drone_mcp.station.views import moment, zone_view
+from drone_mcp.station.views import fence_view, moment
 
 
 def layout_of(site: Site, fence: Fence, changed_by: str, ground: bool = False) -> SiteLayout:
-    zones = [zone_view(zone) for zone in fence.zones]
     return SiteLayout(
         name=site.name,
         origin=Origin(lat=site.frame.lat, lon=site.frame.lon, alt_m=site.frame.alt_m),
-        fence=FenceView(zones=zones, digest=fence.digest, changed_by=changed_by),
+        fence=fence_view(fence, changed_by),
         terrain=_terrain(fence, ground),
         places=[PlaceView.model_validate(place, from_attributes=True) for place in site.places],
         pads=[
