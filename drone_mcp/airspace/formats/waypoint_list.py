@@ -69,10 +69,10 @@ def whole(value: object, place: str) -> int:
 
 
 def read_fence_items(text: str, name: str) -> FenceFile:
-    # Mission Planner keeps the mission's home row, and writes another before it.
-    items = [i for i in read_items(text, name) if not (i.is_home or (i.row, i.command) == (1, 16))]
-    if not any(item.command in FENCE_COMMANDS for item in items):
-        items = [item for item in read_items(text, name) if not item.is_home]
+    items = [item for item in read_items(text, name) if not item.is_home]
+    if any(item.command in FENCE_COMMANDS for item in items):
+        # Mission Planner keeps the mission's home row, and writes another before it.
+        items = [item for item in items if (item.row, item.command) != (1, 16)]
     for item in items:
         if item.command not in FENCE_COMMANDS:
             remedy = "A fence has commands 5000 to 5004. Give a mission to `drone-mcp check`."
