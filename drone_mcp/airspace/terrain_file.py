@@ -16,6 +16,7 @@ from rasterio.windows import Window
 from scipy.interpolate import RectBivariateSpline
 from shapely.geometry.base import BaseGeometry
 
+from drone_mcp.airspace.formats.heights import FOOT_M
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.terrain import Floats, Grid, bilinear
 from drone_mcp.files.text import unreadable
@@ -29,7 +30,6 @@ SURROUND_M = 100.0
 MAX_PIXELS = 16_000_000
 _MAX_UNZIPPED_BYTES = 2**28
 _MOST_CELLS_A_SIDE = 700
-_FOOT_M = 0.3048
 # Anything else is a void that the file does not declare, such as -9999.
 _ON_EARTH_M = (-500.0, 9000.0)
 _DISAGREES_M = 20.0
@@ -98,7 +98,7 @@ class _Source:
         except pyproj.exceptions.ProjError as error:
             cause = f"its CRS, '{self._crs.name}', is not tied to a place on Earth"
             raise self._wrong(cause, "Export it in a geographic or projected CRS.") from error
-        self._metres = _FOOT_M if unit == "ft" else 1.0
+        self._metres = FOOT_M if unit == "ft" else 1.0
         self._origin_m = self._anchor(unit)
 
     def resampled(self, area: BaseGeometry) -> Grid:
@@ -170,7 +170,7 @@ class _Source:
             raise self._wrong("it has a void at the origin", "Use a void-filled file.")
         reads = f"it reads {origin_m:.0f} m at the origin, whose alt_m is {alt_m:g}"
         if abs(origin_m - alt_m) > _DISAGREES_M:
-            if unit is None and abs(origin_m * _FOOT_M - alt_m) < _DISAGREES_M and alt_m > 0:
+            if unit is None and abs(origin_m * FOOT_M - alt_m) < _DISAGREES_M and alt_m > 0:
                 remedy = "Add unit: ft beside the file, or unit: m if the heights are metres."
                 raise self._wrong(f"{reads}, so its heights look like feet", remedy)
             self.notes.append(

@@ -16,7 +16,7 @@ CAMERA_COMMANDS = (
     MavCommand.IMAGE_STOP_CAPTURE,
     MavCommand.DO_TRIGGER_CONTROL,
 )
-_RETRACT, _NEUTRAL, _AT_A_PLACE = 0, 1, 4  # of MAV_MOUNT_MODE
+_RETRACT, _NEUTRAL, MOUNT_AT_A_PLACE = 0, 1, 4  # of MAV_MOUNT_MODE
 _BY_TIME = "Photos by time are taken by the distance that the leg's speed covers in that time"
 
 
@@ -64,7 +64,7 @@ class CameraItems:
             case MavCommand.DO_MOUNT_CONTROL:
                 # Mission Planner leaves the mode at 0 beside an angle, and ArduCopter ignores it.
                 mode = item.params[6]
-                if mode in (_NEUTRAL, _AT_A_PLACE) or (mode == _RETRACT and not first):
+                if mode in (_NEUTRAL, MOUNT_AT_A_PLACE) or (mode == _RETRACT and not first):
                     self.pitch_deg = None
                 else:
                     return False, self._point(first, third)

@@ -139,8 +139,11 @@ class _Wayline:
             every = _number(group, "actiontrigger/actiontriggerparam", place)
             rate = (every, 0.0) if trigger == "multipledistance" else (0.0, every)
             self._on_arrival[first].append(partial(self._out.photos_every, *rate))
-            # Before a stretch that begins there.
-            self._on_arrival[last].insert(0 if last > first else MAX_STEPS, self._out.photos_every)
+            if last > first:
+                # Before a stretch that begins there.
+                self._on_arrival[last].insert(0, self._out.photos_every)
+            else:
+                self._on_arrival[last].append(self._out.photos_every)
 
     def _act(self, action: Element) -> None:
         out, kind = self._out, _word(action, "actionactuatorfunc")

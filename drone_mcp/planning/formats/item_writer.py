@@ -4,12 +4,13 @@ import math
 
 from drone_mcp.airspace.formats.shape import FenceFile
 from drone_mcp.airspace.formats.waypoint_list import Item
+from drone_mcp.planning.formats.camera_items import MOUNT_AT_A_PLACE
 from drone_mcp.planning.formats.commands import ABOVE_HOME, NO_POSITION, MavCommand
 from drone_mcp.planning.formats.mission_file import MissionItems, checked_position
 from drone_mcp.planning.formats.sequence import MAX_STEPS, too_long
 from drone_mcp.planning.mission import MAX_WAYPOINTS
 
-_DEFAULT_SPEED, _AT_A_PLACE = -2, 4
+_DEFAULT_SPEED = -2
 
 
 class ItemWriter:
@@ -61,7 +62,7 @@ class ItemWriter:
         self._add(MavCommand.DO_GIMBAL_MANAGER_PITCHYAW, pitch_deg)
 
     def pitch_at_what_it_faces(self) -> None:
-        self._add(MavCommand.DO_MOUNT_CONTROL, 0, 0, 0, 0, 0, 0, _AT_A_PLACE)
+        self._add(MavCommand.DO_MOUNT_CONTROL, 0, 0, 0, 0, 0, 0, MOUNT_AT_A_PLACE)
 
     def photo(self) -> None:
         self._add(MavCommand.DO_DIGICAM_CONTROL, 0, 0, 0, 0, 1)

@@ -6,6 +6,7 @@ import itertools
 import re
 import unicodedata
 
+from drone_mcp.airspace.formats.heights import FOOT_M
 from drone_mcp.files.text import number, shown, too_many, unreadable
 from drone_mcp.planning.formats.commands import ABOVE_HOME, ABOVE_TERRAIN
 from drone_mcp.planning.formats.item_writer import ItemWriter
@@ -14,7 +15,7 @@ from drone_mcp.planning.mission import MAX_WAYPOINTS
 
 _COLUMN = re.compile(r"(\w*)\s*(?:\((.*)\))?")
 _ALIASES = {"lat": "latitude", "lon": "longitude", "alt": "altitude"}
-_METRES = {"m": 1.0, "ft": 0.3048, "": 1.0}
+_METRES = {"m": 1.0, "ft": FOOT_M, "": 1.0}
 _UNITS = {"altitude": _METRES, "curvesize": _METRES, "speed": {"m/s": 1.0, "": 1.0}}
 _USED = re.compile(
     r"(poi_)?(lat|long)itude|altitude(mode)?|heading|curvesize|speed|gimbal(mode|pitchangle)"
