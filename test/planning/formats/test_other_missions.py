@@ -1,7 +1,5 @@
 """Missions from DJI's apps, Litchi, Google Earth and GPS tools."""
 
-import io
-import zipfile
 from dataclasses import replace
 
 import pytest
@@ -15,7 +13,7 @@ from drone_mcp.planning.mission import parse_mission
 from drone_mcp.planning.planner import make_plan
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
-from support.user_files import HERE, box, collection, encoded, feature, kml, lat_lon
+from support.user_files import HERE, box, collection, encoded, feature, kml, lat_lon, zipped
 
 KITE = replace(Vehicle("kite", "ardupilot", "kite/mavros", (0, 0, 0), 1), camera=DEFAULT_CAMERA)
 SITE = Site("farm", HERE, Fence(), (KITE,))
@@ -60,13 +58,6 @@ def wpml(*marks, mode="relativeToStartPoint", **config):
         '<kml xmlns="http://www.opengis.net/kml/2.2" xmlns:wpml="http://www.dji.com/wpmz/1.0.2">'
         f"<Document>{tags(missionConfig=tags(**config))}<Folder>{folder}</Folder></Document></kml>"
     )
-
-
-def zipped(members):
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        for name, text in members.items():
-            archive.writestr(name, text)
-    return data.getvalue()
 
 
 TWO = mark(0, A), mark(1, B)
