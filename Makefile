@@ -65,5 +65,5 @@ $(BIN)/uv:
 	@echo "[3/4] Building the ROS interfaces"
 	@$(BIN)/python setup.py --quiet build_interfaces
 	@echo "[4/4] Installing drone-mcp"
-	@$(INSTALL) --quiet --no-deps --no-build-isolation --reinstall --editable .
+	@DRONE_MCP_NO_ROS=0 $(INSTALL) --quiet --no-deps --no-build-isolation --reinstall --editable .
 	@touch $@

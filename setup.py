@@ -1,6 +1,6 @@
 """Builds the ROS interfaces for pip, against the ROS wheels. colcon uses CMakeLists.txt alone.
 
-A build is not told whether the `ros` extra was asked for, so it makes them wherever it can.
+They are made wherever they can be, unless this folder is being installed without the `ros` extra.
 DRONE_MCP_NO_ROS=1 leaves them out, and DRONE_MCP_NO_ROS=0 stops where they cannot be made.
 """
 
@@ -54,6 +54,22 @@ def obstacle() -> str:
             f"example with `sudo apt install python{sysconfig.get_python_version()}-dev`."
         )
     return ""
+
+
+def installed_without_the_extra() -> bool:
+    """Whether the installer's command names this folder, and not `ros` among its extras.
+
+    No installer tells a build its extras, and compiling takes minutes. A wheel, a git URL or a
+    file of requirements may be meant for the extra, and so may an environment that has rclpy.
+    """
+    installer = Path(f"/proc/{os.getppid()}")
+    if Path(sysconfig.get_path("platlib"), "rclpy").exists() or not installer.exists():
+        return False
+    words = os.fsdecode((installer / "cmdline").read_bytes()).replace("=", "\0").split("\0")
+    named = (word.partition("[") for word in words if word)
+    extras = [rest for path, _, rest in named if (installer / "cwd" / path).resolve() == ROOT]
+    installs = "install" in words or "--from" in words
+    return installs and bool(extras) and not any("ros" in word for word in extras)
 
 
 def wheels_prefix() -> Path:
@@ -188,6 +204,8 @@ def ros_options() -> dict[str, object]:
         if no_ros == "0":
             sys.exit(why_not)
         print(f"{why_not} Building without ROS, for simulation only.", file=sys.stderr)
+        return {}
+    if no_ros != "0" and installed_without_the_extra():
         return {}
     groups = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]
     # The Makefile asks for the name only to have the machine checked, before anything is installed.

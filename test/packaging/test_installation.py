@@ -57,6 +57,34 @@ def test_the_package_without_ros_needs_neither_platform_nor_compiler():
     assert result.stdout.strip() == "drone_mcp"
 
 
+@pytest.mark.parametrize(
+    ("command", "compiles"),
+    [
+        ("pip install .", False),
+        (f"pip install --editable {ROOT}/[postgres]", False),
+        ("uv tool uvx --from . drone-mcp demo", False),
+        (f"uv tool uvx --from={ROOT} drone-mcp mcp --sim", False),
+        ("pip install .[ros]", True),
+        ("pip install .[postgres,ros]", True),
+        ("pip wheel --no-deps -w dist .", True),
+        ("pip install -r requirements.txt", True),
+        ("pip install drone_mcp[ros]@git+file://localhost/drone_mcp", True),
+    ],
+)
+def test_only_an_installation_without_the_extra_compiles_nothing(tmp_path, command, compiles):
+    """A shell with the installer's words stands for it, and Python's folders hold no rclpy."""
+    build = (
+        f"import runpy, setuptools, sysconfig; real = sysconfig.get_path;"
+        f"sysconfig.get_path = lambda n, *a, **k: '{tmp_path}' if n == 'platlib' else real(n);"
+        f"setuptools.setup = lambda **options: print('cmdclass' in options);"
+        f"runpy.run_path('setup.py')"
+    )
+    shell = ["sh", "-c", '"$PYTHON" -c "$BUILD"; exit', *command.split()]
+    environment = os.environ | {"PYTHON": sys.executable, "BUILD": build}
+    result = subprocess.run(shell, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert result.stdout.strip() == str(compiles), result.stderr
+
+
 def test_a_plain_build_with_no_compiler_makes_a_wheel_for_every_system(tmp_path):
     source = tmp_path / "source"
     shutil.copytree(ROOT / "config", source / "config")
