@@ -39,7 +39,6 @@
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pyproj</exec_depend>
   <exec_depend>python3-rasterio</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-shapely</exec_depend>
   <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>python3-venv</exec_depend>

@@ -12,8 +12,8 @@ import numpy as np
 import pyproj
 import rasterio
 import shapely
+from numpy.polynomial.chebyshev import chebpts2, chebvander
 from rasterio.windows import Window
-from scipy.interpolate import RectBivariateSpline
 from shapely.geometry.base import BaseGeometry
 
 from drone_mcp.airspace.formats.heights import FOOT_M
@@ -32,6 +32,7 @@ _MAX_UNZIPPED_BYTES = 2**28
 _MOST_CELLS_A_SIDE = 700
 # Anything else is a void that the file does not declare, such as -9999.
 _ON_EARTH_M = (-500.0, 9000.0)
+_DEGREE = 7
 _DISAGREES_M = 20.0
 _DRIVERS = {".hgt": "SRTMHGT", ".tif": "GTiff", ".tiff": "GTiff"}
 _FORMATS = "Give a GeoTIFF or an SRTM .hgt tile, or a .zip with one of them in it."
@@ -242,10 +243,19 @@ class _Source:
 
 
 def _on_lattice(exact: Mapping, xs: Floats, ys: Floats) -> Mapping:
-    """A projection is smooth, so a spline stands in for millions of slow exact transforms."""
-    knots = [np.linspace(axis[0], axis[-1], 12) for axis in (xs, ys)]
-    first, second = (RectBivariateSpline(*knots[::-1], v) for v in exact(*np.meshgrid(*knots)))
-    return lambda x, y: (first(y, x), second(y, x))
+    """A projection is smooth, so a polynomial stands in for millions of slow exact transforms."""
+    nodes = chebpts2(_DEGREE + 1)
+    fit = np.linalg.inv(chebvander(nodes, _DEGREE))
+    first, second = exact(*np.meshgrid(*(np.interp(nodes, (-1, 1), v[[0, -1]]) for v in (xs, ys))))
+
+    def weights(at: Floats, axis: Floats) -> Floats:
+        return chebvander(np.interp(at, axis[[0, -1]], (-1, 1)), _DEGREE) @ fit
+
+    def on_grid(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        across, down = weights(x, xs).T, weights(y, ys)
+        return down @ first @ across, down @ second @ across
+
+    return on_grid
 
 
 def _clamped(pixels: Floats, columns: Floats, rows: Floats) -> Floats:

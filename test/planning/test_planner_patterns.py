@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import shapely
 
+from drone_mcp.planning.patterns.crew import cheapest
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
 from support.missions import at, flight, keep_out, live_world, plan_of, ring, route
@@ -198,3 +199,14 @@ def test_a_senseless_pattern_is_refused(body, code):
     with pytest.raises(Refusal) as refused:
         plan_of(body)
     assert refused.value.code == code
+
+
+@pytest.mark.parametrize("width_m", [0.0, 30.0, 20_000.0])
+def test_vehicles_get_the_parts_with_the_least_sum_however_far_off_they_are(width_m):
+    from scipy.optimize import linear_sum_assignment
+
+    starts, parts = np.random.default_rng(1).uniform(0, width_m, (2, 60, 2)).round()
+    cost = ((starts[:, None] - parts) ** 2).sum(axis=2)
+    chosen = cheapest(cost)
+    assert sorted(chosen) == list(range(60))
+    assert cost[range(60), chosen].sum() == cost[linear_sum_assignment(cost)].sum()

@@ -105,9 +105,10 @@ def test_a_flight_names_its_people_and_how_far_it_left_the_approved_path(api):
 def test_the_distance_from_a_path_agrees_with_shapelys(corners):
     random = np.random.default_rng(corners)
     path, places = (random.uniform(-50, 50, (count, 3)) * (1, 1, 0) for count in (corners, 500))
+    places[250:] = np.cumsum(places[250:] / 50, axis=0)  # a track, whose places lie close
     expected = shapely.distance(shapely.LineString([path[0], *path]), shapely.points(places))
     found = straying.from_path(path.tolist(), places + np.array([0, 0, 2]))
-    assert found == pytest.approx(np.hypot(expected, 2), abs=0.01)
+    assert found == pytest.approx(np.hypot(expected, 2), abs=1e-6)
     assert len(straying.from_path(path.tolist(), places[:0])) == 0
 
 

@@ -5,8 +5,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import lap
 import numpy as np
 
+from drone_mcp.airspace.terrain import Floats
 from drone_mcp.airspace.vectors import ZERO, Vec, at_height, sub, unit
 from drone_mcp.motion.clearance import lowest_level
 from drone_mcp.motion.headings import Facing
@@ -71,14 +73,12 @@ class Crew:
 
     def assign(self, parts: Sequence[Part], first_leads: bool = False) -> dict[str, Part]:
         """The least sum of squared distances, whose straight ways seldom meet."""
-        from scipy.optimize import linear_sum_assignment
-
         cost = np.zeros((len(self), len(self)))
         for row, state in enumerate(self.states.values()):
             if state:
                 cost[row] = [math.dist(state.start, part[0].point) ** 2 for part in parts]
         fixed = int(first_leads)
-        chosen = [*range(fixed), *(linear_sum_assignment(cost[fixed:, fixed:])[1] + fixed)]
+        chosen = [*range(fixed), *(index + fixed for index in cheapest(cost[fixed:, fixed:]))]
         return {vehicle: parts[index] for vehicle, index in zip(self.states, chosen, strict=True)}
 
     def way(self, start: Vec, goal: Vec, facing: Facing = None) -> list[Stop]:
@@ -269,3 +269,11 @@ def _wait_for_last(flown: list[list[Stop]], times_s: list[float]) -> None:
 
 def _held(stop: Stop, longer_s: float) -> Stop:
     return stop._replace(hold_s=stop.hold_s + longer_s) if longer_s > _INSTANT_S else stop
+
+
+def cheapest(cost: Floats) -> list[int]:
+    """A column for each row, no two the same, with the least sum."""
+    if not cost.size:
+        return []
+    # The solver takes a cost of a million for infinity.
+    return [int(column) for column in lap.lapjv(cost / max(cost.max(), 1.0))[1]]

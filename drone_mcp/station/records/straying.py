@@ -1,6 +1,5 @@
 """How far positions lie from what was approved."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -11,24 +10,28 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.terrain import Floats
 from drone_mcp.airspace.vectors import Vec
 
-# The path is cut into pieces, and each place is measured against the few whose middles are nearest.
-_PIECE_M, _NEAREST = 0.5, 8
+_TOGETHER = 64  # places
 
 
 def from_path(path: Sequence[Vec], places: Floats) -> Floats:
-    from scipy.spatial import KDTree
+    corners = np.array([path[0], *path], dtype=float)
+    starts, legs = corners[:-1], np.diff(corners, axis=0)
+    distances = np.empty(len(places))
+    # Places that follow each other in a track lie close, so few legs can be the nearest to any.
+    for first in range(0, len(places), _TOGETHER):
+        some = places[first : first + _TOGETHER]
+        middle = some.mean(axis=0)
+        spread_m = np.linalg.norm(some - middle, axis=1).max()
+        to_middle = _to_legs(middle[None], starts, legs)[0]
+        near = to_middle <= to_middle.min() + 2 * spread_m
+        distances[first : first + _TOGETHER] = _to_legs(some, starts[near], legs[near]).min(axis=1)
+    return distances
 
-    legs = (
-        np.linspace(a, b, math.ceil(math.dist(a, b) / _PIECE_M) + 1)[1:]
-        for a, b in itertools.pairwise(path)
-    )
-    corners = np.concatenate([[path[0], path[0]], *legs])
-    starts, pieces = corners[:-1], np.diff(corners, axis=0)
-    ranks = list(range(1, min(_NEAREST, len(pieces)) + 1))
-    _, near = KDTree(starts + pieces / 2).query(places, ranks)
-    offset, piece = places[:, None] - starts[near], pieces[near]
-    share = np.clip((offset * piece).sum(2) / np.maximum((piece * piece).sum(2), 1e-12), 0, 1)
-    distances: Floats = np.linalg.norm(offset - share[..., None] * piece, axis=2).min(axis=1)
+
+def _to_legs(places: Floats, starts: Floats, legs: Floats) -> Floats:
+    offset = places[:, None] - starts
+    share = np.clip((offset * legs).sum(2) / np.maximum((legs * legs).sum(1), 1e-12), 0, 1)
+    distances: Floats = np.linalg.norm(offset - share[..., None] * legs, axis=2)
     return distances
 
 
