@@ -11,6 +11,7 @@ import pytest
 from drone_mcp.airspace.frame import SiteFrame
 from support.postgres import Postgres, postgres_folder
 from support.queue import QUEUE
+from support.released import without_added_fields
 from support.station import RunningStation, ok
 from support.user_files import run
 
@@ -22,6 +23,9 @@ from support.station import RunningStation, envelope, ok, route
 
 if __name__ == "__main__":
     with RunningStation(pathlib.Path(sys.argv[1]), database_url=sys.argv[2] or None) as api:
+        crane = {"east_m": -90, "north_m": -90, "radius_m": 5}
+        zones = [{"name": "crane", "kind": "keep_out", "circle": crane}]
+        fence = ok(api.operator.post("/api/fence/zones", json={"zones": zones}))["fence"]
         flown = api.flying(route("drone2", 60))
         api.fleet.fly(flown, until_s=16)
         api.fleet.set("drone2", east_m=12.0)
@@ -41,16 +45,9 @@ if __name__ == "__main__":
         plans = [api.plan(p["id"]) for p in ok(api.viewer.get("/api/mission-plans"))["items"]]
         stored = [drone_mcp.__file__, api.tokens, flown, approved, plans, api.audit(), task]
         stored.append(api.viewer.get(f"/api/missions/{flown}/export?format=csv").text)
+        stored.append(fence)
     print(json.dumps(stored))
 """
-
-
-def without_added_fields(new, old):
-    if isinstance(old, dict):
-        return {key: without_added_fields(new[key], value) for key, value in old.items()}
-    if isinstance(old, list):
-        return [without_added_fields(*pair) for pair in zip(new, old, strict=True)]
-    return new
 
 
 class Reopened(RunningStation):
@@ -78,7 +75,7 @@ def test_plans_approvals_tokens_and_the_audit_chain_are_as_it_left_them(
     then = {"PYTHONPATH": f"{release}{os.pathsep}{release / 'test'}"}
     command = [sys.executable, script, folder, database_url or ""]
     said = subprocess.check_output(command, cwd=release, env=os.environ | then)
-    written_by, tokens, flown, approved, plans, audit, task, table = json.loads(said)
+    written_by, tokens, flown, approved, plans, audit, task, table, fence = json.loads(said)
     assert written_by.startswith(str(release))
 
     verified = run(capsys, "audit", "verify", "--anchor", audit[-1]["hash"], "--state-dir", folder)
@@ -90,6 +87,7 @@ def test_plans_approvals_tokens_and_the_audit_chain_are_as_it_left_them(
     with Reopened(folder, database_url=database_url) as api:
         for role, token in tokens.items():
             setattr(api, role, api.client(token))
+        assert without_added_fields(ok(api.viewer.get("/api/fence")), fence) == fence
         assert len(plans) == 3
         for plan in plans:
             del plan["expires_in_s"], plan["review_url"]  # of the moment, and of the port
