@@ -83,8 +83,9 @@ def _aim(out: ItemWriter, row: dict[str, float], has_headings: bool) -> None:
 
 
 def _act(out: ItemWriter, row: dict[str, float]) -> None:
-    for count in range(1, 16):
-        kind, value = row.get(f"actiontype{count}", -1), row.get(f"actionparam{count}", 0.0)
+    counts = [key.removeprefix("actiontype") for key in row if key.startswith("actiontype")]
+    for count in sorted(counts, key=lambda digits: (len(digits), digits)):
+        kind, value = row[f"actiontype{count}"], row.get(f"actionparam{count}", 0.0)
         match kind:
             case -1:
                 pass

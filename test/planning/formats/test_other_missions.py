@@ -232,6 +232,7 @@ UNUSABLE = {
     "line 2: it has 6 values": litchi((A, 30, 5, 0, 0)),
     r"the unit of 'altitude\(yd\)'": litchi((A, 30, 0, 0), unit="yd"),
     "actiontype1 is 9": litchi((A, 30, 0, 0, 9), more=",actiontype1"),
+    "actiontype16 is 9": litchi((A, 30, 0, 0, 9), more=",actiontype16"),
     "table of positions has no heights": "lat,lon\n46.5,7.25\n",
     "more than 10,000 waypoints": litchi(*[(A, 30, 0, 0)] * 10_001),
     "5,000,000 characters": "lat,lon,alt\n" + "," * 5_000_000,
