@@ -32,10 +32,6 @@ class Optics(Strict):
         lens = {"sensor_width_mm": float(width_px), "focal_length_mm": focal_px}
         return Optics.model_construct(None, **lens, width_px=width_px, height_px=height_px)
 
-    def resized(self, width_px: int, height_px: int) -> "Optics":
-        lens = self.model_dump(include={"sensor_width_mm", "focal_length_mm"})
-        return Optics(**lens, width_px=width_px, height_px=height_px)
-
 
 class VehicleCamera(Optics):
     source: Literal["topic", "autopilot"] = Field(

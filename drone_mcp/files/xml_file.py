@@ -1,6 +1,7 @@
 """XML of a bounded size, with plain tags."""
 
 import re
+from collections.abc import Iterable
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers.expat import ErrorString
 
@@ -16,10 +17,15 @@ def looks_like_xml(text: str) -> bool:
     return re.match(r"\s*<", text) is not None
 
 
+def check_size(texts: Iterable[str], name: str) -> None:
+    """Counts without parsing. Many documents get no more room than one."""
+    if sum(text.count("<") - text.count("</") + text.count("=") for text in texts) > MAX_NODES:
+        raise too_many(name, MAX_NODES, "XML elements and attributes")
+
+
 def parse_xml(text: str, name: str) -> Element:
     """The root. Tags are in lower case, and have no namespace."""
-    if text.count("<") - text.count("</") + text.count("=") > MAX_NODES:
-        raise too_many(name, MAX_NODES, "XML elements and attributes")
+    check_size([text], name)
     # The text is decoded already, and blank lines before a declaration are an error in XML.
     text = re.sub(r"(?i)\A(\s*)<\?xml[^>]*>", r"\1", text)
     parser = ElementTree.XMLParser(target=_Builder(name))

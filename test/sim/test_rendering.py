@@ -19,7 +19,16 @@ from drone_mcp.sim.camera.renderer import Renderer
 from drone_mcp.sim.camera.scene import Cover, Scene
 from support.hills import on_pads, ridge, shaped
 
-SMALL, TINY = DEFAULT_CAMERA.resized(480, 320), DEFAULT_CAMERA.resized(150, 100)
+
+def with_pixels(width_px, height_px):
+    return Optics(
+        **DEFAULT_CAMERA.model_dump(include={"sensor_width_mm", "focal_length_mm"}),
+        width_px=width_px,
+        height_px=height_px,
+    )
+
+
+SMALL, TINY = with_pixels(480, 320), with_pixels(150, 100)
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +101,7 @@ def test_fine_detail_does_not_alias(renderer, alt_m, pitch_deg):
     """Aliasing would make it rougher than one of four times the resolution, averaged."""
     coarse, fine = (
         pixels(renderer, View(optics, (10, 10, alt_m), 20, pitch_deg))[..., 1]
-        for optics in (TINY, TINY.resized(600, 400))
+        for optics in (TINY, with_pixels(600, 400))
     )
     averaged = fine.reshape(100, 4, 150, 4).mean(axis=(1, 3))[:80]
     roughness = [np.abs(np.diff(each, axis=0)).mean() for each in (coarse[:80], averaged)]
@@ -100,7 +109,7 @@ def test_fine_detail_does_not_alias(renderer, alt_m, pitch_deg):
 
 
 def test_the_seed_alone_decides_the_picture_however_few_tiles_are_kept(monkeypatch):
-    view = View(DEFAULT_CAMERA.resized(48, 32), (0, 0, 30), 0, -90)
+    view = View(with_pixels(48, 32), (0, 0, 30), 0, -90)
     first, other = (Renderer(Scene(default_site(), seed)).rgb(view) for seed in (5, 6))
     monkeypatch.setattr(tile_map, "KEPT_TILES", 2)
     assert Renderer(Scene(default_site(), 5)).rgb(view) == first != other

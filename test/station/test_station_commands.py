@@ -225,6 +225,12 @@ def test_set_fence_adds_a_files_zones_and_resets(lite, run, tmp_path):
     assert run("set-fence", "--reset", "-y")[0] == 0
     assert lite.fleet.fence.digest == lite.site.fence.digest
 
+    shape = json.loads(file.read_text())
+    file.write_text(json.dumps({"type": "Feature", "geometry": shape, "properties": {"jib": 100}}))
+    keys = "--ceiling-key", "jib", "--height-unit", "ft"
+    assert run("set-fence", file, "--add", "--kind", "keep_out", "-y", *keys)[0] == 0
+    assert lite.fleet.fence.zones[-1].ceiling_m == pytest.approx(30.48)
+
 
 def test_audit_shows_the_log_and_finds_an_edit(api, run):
     plan_id, _ = api.approved()

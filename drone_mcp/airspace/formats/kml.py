@@ -9,7 +9,7 @@ from drone_mcp.airspace.formats.other_formats import check_xml_root
 from drone_mcp.airspace.formats.shape import MAX_VERTICES, FenceFile, Height, Ring, ring, roughly
 from drone_mcp.files.json_file import MAX_ELEMENTS, Node
 from drone_mcp.files.text import as_number, decode, label, shown, too_many, unreadable
-from drone_mcp.files.xml_file import MAX_NODES, parse_xml
+from drone_mcp.files.xml_file import check_size, parse_xml
 from drone_mcp.files.zip_file import unzip
 from drone_mcp.refusal import Refusal
 
@@ -38,9 +38,7 @@ def read_kml(text: str, name: str) -> FenceFile:
 
 def unzipped(data: bytes, name: str) -> dict[str, bytes]:
     documents = unzip(data, name, ".kml")
-    # Many documents get no more room than one.
-    if sum(d.count(b"<") - d.count(b"</") + d.count(b"=") for d in documents.values()) > MAX_NODES:
-        raise too_many(name, MAX_NODES, "XML elements and attributes")
+    check_size((document.decode("latin-1") for document in documents.values()), name)
     return documents
 
 
