@@ -12,8 +12,8 @@ pytestmark = pytest.mark.timeout(600)
 SURVEY = {"kind": "survey", "spacing_m": 12, "speed_mps": 5, "heading_deg": 90}
 SURVEY["area"] = ring((0, 6), (50, 6), (50, 42), (0, 42))
 ORBIT = {"kind": "orbit", "center": at(0, 40), "radius_m": 25, "speed_mps": 4}
-# What an autopilot's compass may be off by, and for how long its nose lags a turn.
-COMPASS_DEG, LAG_S = 10, 0.6
+# By the autopilot's own compass, whose error no setpoint can correct: PX4's reaches 10 degrees.
+STEADY_DEG, TURNING_DEG, LAG_S = 4, 10, 0.6
 SETTLES_S = 2
 
 
@@ -41,7 +41,9 @@ def test_a_pattern_is_tracked_through_its_turns(field, report, body):
 
     times, degrees = np.array(path["headings"]).T
     nose = np.interp(wanted[:, 4], times, degrees)
-    off_deg = abs((truth[:, 7] - nose + 180) % 360 - 180)
+    when_s, believed = track.compass.since(start_s).T
+    believed = np.interp(truth[:, 0], when_s, np.unwrap(believed, period=360))
+    off_deg, compass_deg = (abs((believed - h + 180) % 360 - 180) for h in (nose, truth[:, 7]))
     # It may have pointed anywhere at lift-off, and has half a turn's time to come round.
     begun = wanted[:, 4] > times[0] + 180 / Limits().yaw_rate_dps + 1
     lagged_deg = abs(nose - np.interp(wanted[:, 4] - LAG_S, times, degrees))
@@ -52,14 +54,12 @@ def test_a_pattern_is_tracked_through_its_turns(field, report, body):
     flown_s, planned_s = (streamed[-1] - streamed[0])[[0, 5]]
     report(
         f"{track}: worst error {off_m:.2f} m; nose up to {off_deg[begun].max():.1f} degrees off, "
-        f"and {off_deg[steady].max():.1f} on a steady heading; slowest {slowest_mps:.1f} m/s; "
+        f"and {off_deg[steady].max():.1f} on a steady heading, by a compass that is up to "
+        f"{compass_deg.max():.1f} off; slowest {slowest_mps:.1f} m/s; "
         f"{flown_s:.1f} s for {planned_s:.1f} s of the plan; "
         f"real-time factor {track.real_time_factor(start_s):.2f}"
     )
     assert off_m <= Limits().tolerance(body["speed_mps"])
     assert slowest_mps > 0.5
-    assert off_deg[steady].max() <= COMPASS_DEG
-    beyond_lag_deg = (off_deg - lagged_deg)[begun].max()
-    if beyond_lag_deg > COMPASS_DEG and (track.autopilot, body) == ("px4", SURVEY):
-        pytest.xfail("PX4 is given no yaw rate, and its nose overshoots at the end of a turn")
-    assert beyond_lag_deg <= COMPASS_DEG
+    assert off_deg[steady].max() <= STEADY_DEG
+    assert (off_deg - lagged_deg)[begun].max() <= TURNING_DEG

@@ -41,6 +41,7 @@ class Track:
         self.name, self.autopilot, self.pad = name, autopilot, pad
         self.truth = Series()  # then the velocity, and the heading in degrees
         self.estimate = Series()  # MAVROS's fix, and its pose's height above the pad
+        self.compass = Series()  # no position, only the heading that the autopilot believes
         self.planned = Series()  # the mission runner's setpoints; then its clock's rate and time
         self.streamed = Series()  # what MAVROS was sent, in its local frame; then the velocity
         self.heartbeats = []  # time, the autopilot's mode number, armed
@@ -65,7 +66,9 @@ class Track:
         self.truth.samples.append((now_s, *place, *velocity, math.degrees(heading_rad)))
 
     def on_pose(self, m):
-        self._height_m = m.pose.position.z
+        self._height_m, q = m.pose.position.z, m.pose.orientation
+        nose = 1 - 2 * (q.y**2 + q.z**2), 2 * (q.w * q.z + q.x * q.y)  # east, north
+        self.compass.samples.append((time.monotonic(), math.degrees(math.atan2(*nose))))
         if not self.armed:
             self._ground_m = self._height_m
 
