@@ -75,7 +75,10 @@ NAMES: dict[str, dict[str, str]] = {
     "cli.audit": {"Action": "AuditAction"},
     "cli.critical": {"Action": "Override"},
     "cli.demo_script": {"CLEAR": "_released.retired:THREE_LANES"},
-    "cli.processes": {"require_free_port": "cli.ports:require_free_port"},
+    "cli.processes": {
+        "require_free_port": "cli.ports:require_free_port",
+        "outlive_a_kill": "cli.forks:outlive_a_kill",
+    },
     "cli.up": {"Run": "StackRun"},
     "drill.hostile_agent": {"Rogue": "HostileAgent"},
     "drill.permits": {"Stopped": "NoClearance"},

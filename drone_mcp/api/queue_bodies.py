@@ -61,7 +61,8 @@ CostLimit = Annotated[float, Field(gt=0, le=1e6)]
 TimeLimit = Annotated[float, Field(gt=0, le=604_800)]
 Branch = Annotated[
     str,
-    Field(pattern=r"^\w[\w./-]{0,199}$"),
+    # As a count in the pattern, the length would take 20 MB to compile.
+    Field(pattern=r"^\w[\w./-]*$", max_length=200),
     or_say("use up to 200 letters, digits and the signs _ . / -, starting with a letter or digit"),
 ]
 CommandType = Literal["stop", "pause", "resume", "reassign", "whisper"]

@@ -20,6 +20,8 @@ class OneProcessRun(StackRun):
 
     def until_signalled(self) -> None:
         self._count_signals()
+        self._watch_the_parent()
+        self._make_tokens()
         say(f"Starting with the state folder {self._options.state_dir}.")
         stack = OneProcessStack(self._options)
         stack.fleet.on_plans = self._on_plans

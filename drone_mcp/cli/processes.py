@@ -1,6 +1,5 @@
 """Starts a ROS stack's processes, and sees to it that none outlives its parent. Linux only."""
 
-import ctypes
 import math
 import os
 import signal
@@ -9,41 +8,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from drone_mcp.cli.forks import Fork, fork_node, signal_when_parent_dies
 from drone_mcp.files.lock import try_lock
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros.stack import NodeSpec, ros_arguments
 
-_PR_SET_PDEATHSIG = 1
 _GRACE_S = 10.0
 # For a restarted node to load and find the others. Until then nothing could be landed.
 _SETTLING_S = 15.0
 SPARE_DOMAINS = range(1, 20)
-
-
-def signal_when_parent_dies(number: int, parent: int) -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
-    if os.getppid() != parent:
-        os._exit(1)
-
-
-def outlive_a_kill() -> None:
-    """Returns in a child that gets SIGTERM when this process ends, even by SIGKILL.
-
-    So it can still land what is flying. The parent only passes signals on, and the exit code back.
-    """
-    parent, child = os.getpid(), os.fork()
-    if child == 0:
-        os.setsid()
-        signal_when_parent_dies(signal.SIGTERM, parent)
-        return
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: os.kill(child, signal.SIGTERM))
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    os._exit(code if code >= 0 else 128 - code)
 
 
 @contextmanager
@@ -69,8 +46,18 @@ class Processes:
     def __init__(self, specs: Sequence[NodeSpec], domain: int, log: IO[str] | None = None) -> None:
         self._specs = {spec.executable: spec for spec in specs}
         self._domain, self._log = domain, log
-        self._running = {spec.executable: self._start(spec) for spec in specs}
+        self._running: dict[str, subprocess.Popen[bytes] | Fork] = {
+            spec.executable: self._start(spec) for spec in specs
+        }
         self._settled_s = 0.0
+
+    def fork(self, specs: Sequence[NodeSpec]) -> None:
+        """Adds nodes that share what is loaded here. A restart gives one a new interpreter."""
+        for spec in specs:
+            self._specs[spec.executable] = spec
+            self._running[spec.executable] = fork_node(
+                spec.module, ros_arguments(spec.parameters), self._domain
+            )
 
     def _start(self, spec: NodeSpec) -> subprocess.Popen[bytes]:
         parent = os.getpid()
@@ -95,7 +82,7 @@ class Processes:
         return name in self._running and self._running[name].poll() is None
 
     def newly_ended(self) -> dict[str, int]:
-        ended = {name: p.returncode for name, p in self._running.items() if p.poll() is not None}
+        ended = {name: code for name, p in self._running.items() if (code := p.poll()) is not None}
         for name in ended:
             del self._running[name]
         return ended
@@ -122,9 +109,8 @@ class Processes:
             for process in self._running.values():
                 process.terminate()
             end_s = time.monotonic() + _GRACE_S / 2
-            for process in self._running.values():
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(max(end_s - time.monotonic(), 0))
+            for name in self._running:
+                self.wait(name, end_s, lambda: False)
         self.kill()
 
     def kill(self) -> None:

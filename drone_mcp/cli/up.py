@@ -1,5 +1,7 @@
 """`drone-mcp up`: the whole stack on this machine."""
 
+import gc
+import importlib
 import json
 import os
 import signal
@@ -24,6 +26,16 @@ if TYPE_CHECKING:
     from drone_mcp.ros.stack import StackOptions
 
 _REPORT_EVERY_S = 10.0
+_SERVERS = ("bridge", "station")
+# What both servers and the preview workers need.
+_SERVERS_SHARE = (
+    "drone_mcp.api.schemas",
+    "drone_mcp.station.auth.authenticator",
+    "drone_mcp.station.http.problems",
+    "drone_mcp.station.jobs",
+    "httpx",
+    "uvicorn",
+)
 NoRos = Annotated[
     bool, typer.Option("--no-ros", help="Simulate in one process, even where ROS 2 is installed.")
 ]
@@ -100,11 +112,15 @@ def up(
             "Add `--sim site` to simulate this site's vehicles. For real ones, "
             + (missing.remedy if missing else "leave out --no-ros."),
         )
+    # Loading makes no garbage, and collections would take a fifth of its time.
+    gc.disable()
+    # A pool of maths threads in each node would only fight over the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if not one_process:
-        from drone_mcp.cli import processes
+        from drone_mcp.cli.forks import outlive_a_kill
 
-        # Before anything starts a thread.
-        processes.outlive_a_kill()
+        # Before anything starts a thread, or takes memory.
+        outlive_a_kill()
     from drone_mcp.api.state_folder import StateFolder
     from drone_mcp.ros.discovery import RANGE, choose_range
     from drone_mcp.ros.stack import StackOptions
@@ -173,37 +189,43 @@ class StackRun:
 
     def __init__(self, options: "StackOptions", as_json: bool, respawn: bool = True) -> None:
         from drone_mcp.airspace.site_file import read_site
+        from drone_mcp.api.state_folder import StateFolder
         from drone_mcp.cli.ports import require_free_port
         from drone_mcp.ros.stack import local_url
-        from drone_mcp.station.auth.tokens import first_access
 
         self._options, self._as_json, self._signals = options, as_json, 0
         self._respawn, self._with_parent = respawn, False
-        site = options.site()
-        self._land_after_s = site.limits.land_after_s
+        self._site = options.site()
         for note in read_site(options.site_file, datetime.now(UTC))[1] if options.site_file else ():
             say(note)
         for port in (options.port, options.port + 1):
             require_free_port(options.host, port)
         self._api = local_url(options.host, options.port)
         self._bridge = local_url(options.host, options.port + 1)
-        self._access = first_access(options.state_dir, site, self._api)
+        StateFolder(options.state_dir).create()
 
     def end_with_parent(self) -> None:
         """A pipe closes however its writer ends, and on every system."""
-        self._with_parent, pipe = True, take_over(0)
+        self._with_parent, self._parent_pipe = True, take_over(0)
 
+    def _watch_the_parent(self) -> None:
         def watch() -> None:
-            while os.read(pipe, 4096):
+            while os.read(self._parent_pipe, 4096):
                 pass
             self._signals = max(self._signals, 1)
 
-        threading.Thread(target=watch, name="parent", daemon=True).start()
+        if self._with_parent:
+            threading.Thread(target=watch, name="parent", daemon=True).start()
+
+    def _make_tokens(self) -> None:
+        from drone_mcp.station.auth.tokens import first_access
+
+        self._access = first_access(self._options.state_dir, self._site, self._api)
 
     def until_signalled(self) -> None:
         from drone_mcp.cli.processes import SPARE_DOMAINS, Processes, own_domain
         from drone_mcp.cli.respawn import Respawner
-        from drone_mcp.ros.stack import RESPAWNS, stack
+        from drone_mcp.ros.stack import RESPAWNS
 
         self._count_signals()
         chosen = os.environ.get("ROS_DOMAIN_ID", "")
@@ -215,8 +237,9 @@ class StackRun:
             say(
                 f"Starting in ROS domain {domain}, with the state folder {self._options.state_dir}."
             )
-            processes = Processes(stack(self._options), domain)
+            processes = Processes([], domain)
             try:
+                self._start(processes)
                 self._wait_until_ready(lambda: _require_all_running(processes))
                 was_ready = not self._signals
                 respawner = Respawner(processes, say, RESPAWNS if self._respawn else 0)
@@ -229,6 +252,21 @@ class StackRun:
             finally:
                 processes.land_and_stop(self._in_a_hurry)
 
+    def _start(self, processes: "Processes") -> None:
+        """The flight nodes go first, and check their autopilots while the servers load."""
+        from drone_mcp.ros.stack import stack
+
+        specs = stack(self._options)
+        flight = [spec for spec in specs if spec.executable not in _SERVERS]
+        for spec in flight:
+            importlib.import_module(spec.module)
+        processes.fork(flight)
+        self._make_tokens()
+        for module in _SERVERS_SHARE:
+            importlib.import_module(module)
+        processes.fork([spec for spec in specs if spec not in flight])
+        self._watch_the_parent()
+
     def _in_a_hurry(self) -> bool:
         return self._signals > 1
 
@@ -239,7 +277,7 @@ class StackRun:
         if not processes.is_running("vehicle"):
             say("THE SAFETY AND VEHICLE NODES ARE DOWN. A pilot has to land what is flying.")
             return
-        wait_s = 2 * self._land_after_s + LANDING_S
+        wait_s = 2 * self._site.limits.land_after_s + LANDING_S
         say(
             f"THE SAFETY NODE IS DOWN. The vehicle node gets {wait_s:.0f} s to land what is "
             "flying. Press Ctrl-C again once all are on the ground."
@@ -254,6 +292,8 @@ class StackRun:
             signal.signal(number, count)
 
     def _wait_until_ready(self, raise_a_failure: Callable[[], None]) -> None:
+        gc.freeze()
+        gc.enable()
         reported_s, announced = time.monotonic(), False
         while not self._signals:
             raise_a_failure()
@@ -268,7 +308,7 @@ class StackRun:
             if time.monotonic() - reported_s > _REPORT_EVERY_S:
                 reported_s = time.monotonic()
                 say("\n".join((waiting or ["Waiting for the station and the MCP server."])[:5]))
-            time.sleep(0.2)
+            time.sleep(0.1)
 
     def _waiting_for(self) -> list[str] | None:
         """Why each vehicle is not ready; None until the servers answer."""

@@ -1,5 +1,6 @@
 """A process for long computations, so that they never hold the station's interpreter lock."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import IO, Any, Protocol, TypeVar, cast
 
 from drone_mcp.files.pipes import ObjectPipe, take_over
 from drone_mcp.refusal import Refusal
@@ -27,26 +28,43 @@ class Abandoned(Refusal):
     """Nobody waits for the result any more."""
 
 
+class Child(Protocol):
+    def poll(self) -> int | None: ...
+    def kill(self) -> None: ...
+    def wait(self) -> object: ...
+
+
+# Workers that `up` has forked for this station, each with the pipes from it and to it.
+started_ahead: list[tuple[Child, IO[bytes], IO[bytes]]] = []
+
+
+def _new_worker() -> tuple[Child, IO[bytes], IO[bytes]]:
+    with suppress(IndexError):
+        return started_ahead.pop()
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,  # Ctrl-C is for the station, which then ends this
+    )
+    assert process.stdin and process.stdout
+    return process, process.stdout, process.stdin
+
+
 class WorkerProcess:
     """One job at a time. Unlike a pool's worker it can be cut short, and dies with its parent."""
 
     def __init__(self) -> None:
         self._turn = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Child | None = None
         self._ready = self._closed = False
         self._repaid_at = 0.0  # when it has its whole burst again
 
     def start(self) -> None:
         """Optional: it spares the first job the wait for the imports."""
         if self._process is None and not self._closed:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                start_new_session=True,  # Ctrl-C is for the station, which then ends this
-            )
-            assert process.stdin and process.stdout
-            self._pipe, self._process = ObjectPipe(process.stdout, process.stdin), process
+            process, source, sink = _new_worker()
+            self._pipe, self._process = ObjectPipe(source, sink), process
             self._ready = False
 
     def run(
@@ -93,7 +111,7 @@ class WorkerProcess:
                 self._repaid_at = began_s + min(owed_s + used_s, _BURST_S) / _LASTING_SHARE
         except (EOFError, OSError) as error:
             self._end()
-            if process and process.returncode == _OUT_OF_TIME:
+            if process and process.poll() == _OUT_OF_TIME:
                 raise Refusal(
                     "preview_timeout",
                     f"The preview took longer than {timeout_s:g} s of processor time.",
@@ -178,11 +196,13 @@ def _carry_out(
     return results[0], time.process_time() - began_s
 
 
-def _serve() -> None:
-    source, sink = os.fdopen(take_over(0), "rb"), os.fdopen(take_over(1), "wb")
-    pipe = ObjectPipe(source, sink, lambda: os._exit(0))  # the station is gone, even if by kill -9
+def serve(source: int, sink: int) -> None:
+    # The pipe ends when the station is gone, even if by kill -9.
+    pipe = ObjectPipe(os.fdopen(source, "rb"), os.fdopen(sink, "wb"), lambda: os._exit(0))
     import drone_mcp.station.jobs  # noqa: F401
 
+    gc.freeze()
+    gc.enable()
     with suppress(EOFError, OSError):
         pipe.send(True)
         while True:
@@ -190,4 +210,4 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    serve(take_over(0), take_over(1))

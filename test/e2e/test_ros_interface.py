@@ -26,6 +26,7 @@ from drone_mcp.srv import Critical, Steer
 from support import offboard_node
 from support.manual import documented_commands
 from support.rig import envelope
+from support.stack import descendants
 from support.waiting import wait_for
 
 SOURCE = "/drone1/autonomy"
@@ -287,3 +288,13 @@ def test_a_commander_learns_who_stopped_its_leg(stack, probe, commander):
     stopped = refusal(commander.goto, -10, 140, 5, speed_mps=1)
     operator.join()
     assert (stopped.code, "return by" in stopped.detail) == ("interrupted", True)
+
+
+def test_each_node_is_a_process_that_shares_what_up_has_loaded(stack):
+    nodes = {stack.pid(n) for n in ("simulator", "vehicle", "safety", "station", "bridge")}
+    workers = descendants(stack.pid("station"))
+    assert (len(nodes), len(workers)) == (5, 2)
+    for pid in (*nodes, *workers):
+        sizes = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        # An interpreter of its own would share no page that was ever written to, but DDS's.
+        assert int(re.search(r"Shared_Dirty: +(\d+) kB", sizes)[1]) > 10_000

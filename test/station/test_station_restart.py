@@ -5,11 +5,14 @@ from pathlib import Path
 
 import httpx
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
 from drone_mcp.airspace.station_settings import StationSettings
 from drone_mcp.refusal import Refusal
+from drone_mcp.station import db
 from drone_mcp.station.db.store import Store
 from drone_mcp.station.db.tables import Base
 from drone_mcp.station.server import serve
@@ -133,10 +136,22 @@ def test_it_rides_out_a_database_outage_and_stops_work_throughout(tmp_path, post
         ok(api.dispatch(*approval))
 
 
-def test_the_migrations_build_exactly_the_tables(api):
-    with api.station.store.read() as session:
+@pytest.mark.parametrize("migrated", [False, True])
+def test_a_new_database_and_a_migrated_one_have_exactly_the_tables(
+    tmp_path, database_url, migrated
+):
+    store = Store(tmp_path, StationSettings(database_url=database_url))
+    if migrated:
+        # Only an empty database is spared the migrations.
+        with store.write() as session:
+            session.execute(sa.text("CREATE TABLE other (number INTEGER)"))
+    with closing(store.prepare()), store.write() as session:
+        session.execute(sa.text("DROP TABLE IF EXISTS other"))
         context = MigrationContext.configure(session.connection())
         assert compare_metadata(context, Base.metadata) == []
+        scripts = ScriptDirectory(str(Path(db.__file__).with_name("migrations")))
+        assert context.get_current_revision() == scripts.get_current_head()
+        assert session.execute(sa.text("SELECT * FROM audit_head")).all() == [(1, 0, "")]
 
 
 def test_a_database_that_cannot_be_used_is_refused_without_its_password(tmp_path):

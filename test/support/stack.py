@@ -19,6 +19,8 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from drone_mcp.cli.ports import free_port_pair
+from drone_mcp.ros.stack import StackOptions, ros_arguments
+from drone_mcp.ros.stack import stack as nodes_of
 from support.domain import own_domain
 from support.no_ros import WITHOUT_ROS
 from support.waiting import wait_for
@@ -153,7 +155,7 @@ class Clients:
 
 
 class Stack(Clients):
-    def __init__(self, process, ready, state_dir, domain, log, tap=None):
+    def __init__(self, process, ready, state_dir, domain, log, tap=None, specs=()):
         super().__init__(**ready)
         self.process, self.state_dir, self.domain, self.log = process, state_dir, domain, log
         self.env = os.environ | {
@@ -163,23 +165,14 @@ class Stack(Clients):
         self.tap = tap
         self.env |= WITHOUT_ROS if tap else {}
         self.restarted = []
-        self._nodes = {}
-        self._find_nodes()
-
-    def _find_nodes(self):
-        for pid in descendants(self.process.pid):
-            with suppress(OSError):
-                argv = Path(f"/proc/{pid}/cmdline").read_text().rstrip("\0").split("\0")
-                if "--ros-args" in argv:
-                    module = argv[argv.index("-m") + 1]
-                    self._nodes["simulator" if ".sim." in module else module.split(".")[-1]] = (
-                        pid,
-                        argv,
-                    )
+        self._specs, self._pids = {spec.executable: spec for spec in specs}, {}
 
     def pid(self, node):
-        self._find_nodes()
-        return self._nodes[node][0]
+        for pid in descendants(self.process.pid):
+            with suppress(OSError):
+                if self._specs[node].module in Path(f"/proc/{pid}/cmdline").read_text().split("\0"):
+                    self._pids[node] = pid
+        return self._pids[node]
 
     def kill(self, node):
         """simulator, vehicle, safety, mission, station, bridge or markers."""
@@ -193,12 +186,12 @@ class Stack(Clients):
 
     def restart(self, node, script=None):
         """For a stack with NO_RESPAWN. A `script` runs in the node's place, with its parameters."""
-        argv = self._nodes[node][1]
-        if script:
-            argv = [sys.executable, str(script), *argv[argv.index("--ros-args") :]]
+        spec = self._specs[node]
+        program = [str(script)] if script else ["-P", "-m", spec.module]
+        argv = [sys.executable, *program, *ros_arguments(spec.parameters)]
         with self.log.open("a") as log:
             self.restarted.append(subprocess.Popen(argv, env=self.env, stdout=log, stderr=log))
-        self._nodes[node] = self.restarted[-1].pid, argv
+        self._pids[node] = self.restarted[-1].pid
 
     def cli(self, *arguments, stdin=""):
         return subprocess.run(
@@ -224,8 +217,18 @@ def running_stack(
     command = [*cli, "up", "--json", "--sim", sim, "--speedup", str(speedup)]
     command += ["--no-markers", *extra]  # `extra` can bring them back
     command += ["--idle-speedup", "2"] * (speedup > 2)
-    command += ["--port", str(free_port_pair()), "--state-dir", str(state_dir)]
+    port = free_port_pair()
+    command += ["--port", str(port), "--state-dir", str(state_dir)]
     command += ["--vehicles", str(vehicles)] * bool(vehicles) + ["--site", str(site)] * bool(site)
+    options = StackOptions(
+        state_dir,
+        site and Path(site),
+        vehicles,
+        None if sim == "site" else sim,
+        simulator=True,
+        speedup=speedup,
+        port=port,
+    )
     with ExitStack() as held:
         domain = held.enter_context(own_domain())
         process = subprocess.Popen(
@@ -240,7 +243,7 @@ def running_stack(
             assert select.select([process.stdout], [], [], 150)[0], log.read_text()
             line = process.stdout.readline()
             assert line, log.read_text()
-            stack = Stack(process, json.loads(line), state_dir, domain, log, tap)
+            stack = Stack(process, json.loads(line), state_dir, domain, log, tap, nodes_of(options))
             yield stack
         finally:
             _end(process, stack.restarted if stack else [])

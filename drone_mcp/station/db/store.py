@@ -18,6 +18,8 @@ from drone_mcp.airspace.station_settings import StationSettings
 from drone_mcp.api.state_folder import StateFolder
 from drone_mcp.files.lock import wait_for_lock
 from drone_mcp.refusal import Refusal
+from drone_mcp.station.db.queue_tables import TaskRow
+from drone_mcp.station.db.tables import AuditHeadRow
 
 Clock = Callable[[], float]
 PATIENCE_S = 5
@@ -198,9 +200,23 @@ def _postgres_engine(url: sa.URL) -> sa.Engine:
     )
 
 
+def _create_tables(connection: sa.Connection, revision: str) -> None:
+    """What the migrations would make, in a tenth of their time."""
+    TaskRow.metadata.create_all(connection)  # which has the station's tables too
+    connection.execute(sa.insert(AuditHeadRow).values(id=1, number=0, hash=""))
+    version = sa.Column("version_num", sa.String(32), primary_key=True)
+    versions = sa.Table("alembic_version", sa.MetaData(), version)
+    versions.create(connection)
+    connection.execute(versions.insert().values(version_num=revision))
+
+
 def _migrate(connection: sa.Connection) -> None:
     revisions = sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
-    if sa.inspect(connection).has_table("alembic_version"):
+    tables = sa.inspect(connection).get_table_names()
+    if not tables:
+        _create_tables(connection, revisions[-1])
+        return
+    if "alembic_version" in tables:
         present = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
         if present == revisions[-1]:
             return  # most starts are spared Alembic's import
