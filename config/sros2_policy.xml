@@ -76,6 +76,8 @@
             <topic>/*/command</topic>
             <topic>/*/camera/order</topic>
             <topic>/fleet/status</topic>
+            <topic>/fleet/packed_status</topic>
+            <topic>/fleet/downlink</topic>
             <topic>/fleet/claims</topic>
             <topic>/fleet/events</topic>
             <topic>/rosout</topic>
@@ -87,11 +89,12 @@
             <topic>/*/agent/*</topic>
             <topic>/*/autonomy/*</topic>
             <topic>/*/mission/*</topic>
-            <topic>/*/traffic</topic>
+            <topic>/*/uplink</topic>
             <topic>/fleet/status</topic>
             <topic>/fleet/claims</topic>
             <topic>/fleet/fence</topic>
             <topic>/fleet/lease</topic>
+            <topic>/fleet/direct_lease</topic>
             <topic>/fleet/mission_clock</topic>
           </topics>
           <services reply="ALLOW">
@@ -138,12 +141,16 @@
           <topics publish="ALLOW">
             <topic>/*/mission/setpoint</topic>
             <topic>/fleet/mission_clock</topic>
+            <topic>/fleet/relayed_status</topic>
             <topic>/*/traffic</topic>
+            <topic>/*/uplink</topic>
             <topic>/rosout</topic>
             <topic>/parameter_events</topic>
           </topics>
           <topics subscribe="ALLOW">
-            <topic>/fleet/status</topic>
+            <topic>/fleet/packed_status</topic>
+            <topic>/fleet/downlink</topic>
+            <topic>/fleet/claims</topic>
             <topic>/fleet/lease</topic>
           </topics>
           <services reply="ALLOW">
@@ -162,13 +169,15 @@
         <profile ns="/" node="station">
           <topics publish="ALLOW">
             <topic>/fleet/lease</topic>
+            <topic>/fleet/direct_lease</topic>
             <topic>/fleet/fence</topic>
             <topic>/fleet/plans</topic>
             <topic>/rosout</topic>
             <topic>/parameter_events</topic>
           </topics>
           <topics subscribe="ALLOW">
-            <topic>/fleet/status</topic>
+            <topic>/fleet/packed_status</topic>
+            <topic>/fleet/relayed_status</topic>
             <topic>/fleet/claims</topic>
             <topic>/fleet/events</topic>
             <topic>/fleet/cameras</topic>
@@ -197,7 +206,8 @@
             <topic>/parameter_events</topic>
           </topics>
           <topics subscribe="ALLOW">
-            <topic>/fleet/status</topic>
+            <topic>/fleet/packed_status</topic>
+            <topic>/fleet/relayed_status</topic>
           </topics>
           <services reply="ALLOW">
             <service>/bridge/*_parameter*</service>

@@ -6,6 +6,7 @@ If each heard every other, traffic would grow with the square of the fleet.
 import math
 from collections.abc import Collection
 
+from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.site import Site
 from drone_mcp.model.status import VehicleStatus
 from drone_mcp.safety.traffic import Traffic
@@ -17,12 +18,17 @@ FAR_PER_REPORT = 4
 _NEWS_LASTS_S = 0.7
 
 
+def reach_of(limits: Limits) -> float:
+    """Two vehicles head-on, each with time to be reported and then to stop."""
+    approach_m = limits.stopping_distance(limits.max_speed_mps) + limits.max_speed_mps
+    return limits.separation_m + 2 * approach_m
+
+
 class TrafficRelay:
+    """Whole statuses, for `<vehicle>/traffic`. Safety nodes get them packed, in the uplink."""
+
     def __init__(self, site: Site, traffic: Traffic) -> None:
-        limits, self._traffic = site.limits, traffic
-        # Two vehicles head-on, each with time to be reported and then to stop.
-        approach_m = limits.stopping_distance(limits.max_speed_mps) + limits.max_speed_mps
-        self._reach_m = limits.separation_m + 2 * approach_m
+        self._traffic, self._reach_m = traffic, reach_of(site.limits)
         self._gists: dict[str, tuple[tuple[object, ...], float]] = {}
         self._turn = 0
 

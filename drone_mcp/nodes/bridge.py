@@ -3,7 +3,7 @@
 from drone_mcp.ros.runtime import NodeRuntime, run
 from drone_mcp.ros.safety_client import SafetyClient
 from drone_mcp.ros.stack import DEFAULT_PORT, local_url
-from drone_mcp.ros.traffic_feed import follow_statuses
+from drone_mcp.ros.traffic_feed import follow_packed
 from drone_mcp.tools.http_server import serve_http
 from drone_mcp.tools.node_vehicles import NodeVehicles
 
@@ -14,7 +14,7 @@ class RosVehicles(NodeVehicles):
     def __init__(self, runtime: NodeRuntime) -> None:
         self._client = SafetyClient(runtime, "agent")
         super().__init__(runtime.site, runtime.now, self._client)
-        follow_statuses(runtime, self.traffic)
+        follow_packed(runtime, lambda heard: self.traffic.update(runtime.now(), heard.status))
 
     def discovered(self) -> bool:
         return all(status.run_id and self._client.reaches(status.id) for status in self.statuses())

@@ -2,12 +2,14 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 from typing import Any
 
 from visualization_msgs.msg import Marker, MarkerArray
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, finite
+from drone_mcp.fleet.downlink import Heard
 from drone_mcp.model.status import VehicleStatus
 from drone_mcp.msg import Event, FleetStatus, PlanSketches
 from drone_mcp.msg import Fence as FenceMessage
@@ -16,6 +18,7 @@ from drone_mcp.ros.frames import Frames
 from drone_mcp.ros.marker_shapes import CLOSE_UP_PIXEL_M, Drawing
 from drone_mcp.ros.runtime import NodeRuntime, run
 from drone_mcp.ros.rviz_view import View
+from drone_mcp.ros.traffic_feed import follow_packed
 
 LAYERS = ("fence", "pads", "plans", "vehicles", "refusal", "close_up")
 _STILL_LAYERS = ("pads", "plans", "refusal")
@@ -36,7 +39,7 @@ class Markers:
         }
         self._frames = Frames(runtime)
         self._pads = {vehicle.name: vehicle.pad for vehicle in runtime.site.vehicles}
-        self._heard: dict[str, tuple[Any, float]] = {}
+        self._heard: dict[str, tuple[VehicleStatus, float]] = {}
         self._trails = {name: deque[Any](maxlen=_TRAIL_POINTS) for name in self._pads}
         self._plans: list[Any] = []
         self._refused: tuple[Any, Vec] | None = None
@@ -46,7 +49,11 @@ class Markers:
         node.create_subscription(FenceMessage, topics.FENCE, self._on_fence, topics.LATCHED)
         node.create_subscription(PlanSketches, topics.PLANS, self._on_plans, topics.LATCHED)
         node.create_subscription(Event, topics.EVENTS, self._on_event, topics.RELIABLE)
-        node.create_subscription(FleetStatus, topics.STATUS, self._on_status, topics.SHARED_STREAM)
+        # Until a safety node is heard, so that a recording of this topic can be shown too.
+        self._played = node.create_subscription(
+            FleetStatus, topics.STATUS, self._on_played, topics.SHARED_STREAM
+        )
+        follow_packed(runtime, self._on_packed)
         runtime.every(_PERIOD_S, self._show_vehicles)
         runtime.every(_TF_PERIOD_S, self._place_vehicles)
 
@@ -62,13 +69,22 @@ class Markers:
             self._refused = message, self._position(message.vehicle)
             self._show("refusal")
 
-    def _on_status(self, message: Any) -> None:
-        for status in message.vehicles:
-            if status.id in self._pads and finite(status.east_m, status.north_m, status.alt_m):
-                self._heard[status.id] = status, self._runtime.now()
-                trail, position = self._trails[status.id], self._position(status.id)
-                if not trail or math.dist(convert.vec(trail[-1]), position) >= _TRAIL_STEP_M:
-                    trail.append(convert.point(position))
+    def _on_played(self, message: Any) -> None:
+        for each in message.vehicles:
+            self._on_status(convert.status_from(each))
+
+    def _on_packed(self, heard: Heard) -> None:
+        if self._played:
+            self._runtime.node.destroy_subscription(self._played)
+            self._played = None
+        self._on_status(heard.status)
+
+    def _on_status(self, status: VehicleStatus) -> None:
+        if status.id in self._pads and finite(*status.position):
+            self._heard[status.id] = status, self._runtime.now()
+            trail = self._trails[status.id]
+            if not trail or math.dist(convert.vec(trail[-1]), status.position) >= _TRAIL_STEP_M:
+                trail.append(convert.point(status.position))
 
     def _show_fence(self, fence: Fence) -> None:
         site = self._runtime.site
@@ -121,16 +137,11 @@ class Markers:
         self._frames.tick(now_s, located)
 
     def _status(self, name: str, now_s: float) -> VehicleStatus:
-        message, heard_s = self._heard[name]
-        if now_s - heard_s > _SILENT_AFTER_S:
-            message.located = False
-        return convert.status_from(message)
+        status, heard_s = self._heard[name]
+        return replace(status, located=False) if now_s - heard_s > _SILENT_AFTER_S else status
 
     def _position(self, name: str) -> Vec:
-        if name not in self._heard:
-            return self._pads[name]
-        status, _ = self._heard[name]
-        return status.east_m, status.north_m, status.alt_m
+        return self._heard[name][0].position if name in self._heard else self._pads[name]
 
 
 def main() -> None:

@@ -7,8 +7,9 @@ from drone_mcp.fleet.runner import MissionRun
 from drone_mcp.model.status import Verdict
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros import convert, topics
+from drone_mcp.ros.radio import GroundRadio
 from drone_mcp.ros.runtime import NodeRuntime, run
-from drone_mcp.ros.traffic_feed import follow_statuses, relay_statuses
+from drone_mcp.ros.traffic_feed import relay_statuses
 from drone_mcp.safety.traffic import Traffic
 
 
@@ -17,7 +18,7 @@ class MissionNode:
         self._runtime = runtime
         self._runs: dict[str, MissionRun] = {}
         self._traffic = Traffic(runtime.site)
-        follow_statuses(runtime, self._traffic)
+        self._radio = GroundRadio(runtime, self._traffic)
         relay_statuses(runtime, self._traffic)
         self._streams = {
             vehicle.name: runtime.node.create_publisher(
@@ -51,18 +52,22 @@ class MissionNode:
     def _on_lease(self, message: Any) -> None:
         lease = convert.lease_from(message)
         self._traffic.declare_wind(lease.wind_mps)
+        self._radio.uplinks.on_lease(self._runtime.now(), lease)
         for flown in self._runs.values():
             flown.on_lease(self._runtime.now(), lease)
 
     def _tick(self, now_s: float) -> None:
         self._ticks += 1
+        clocks = []
         for flown in list(self._runs.values()):
             if authority := flown.advance(now_s, self._traffic):
+                clocks.append((authority, flown.vehicles))
                 if self._ticks % 2 == 0:
                     self._clocks.publish(msg.MissionClock(**authority._asdict()))
                 self._show(flown)
             if flown.over:
                 del self._runs[flown.mission_id]
+        self._radio.tick(now_s, clocks)
 
     def _show(self, flown: MissionRun) -> None:
         """The points are for whoever listens besides the safety node, which has its own."""

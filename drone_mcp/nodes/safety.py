@@ -18,8 +18,8 @@ from drone_mcp.ros import convert, photo_messages, topics
 from drone_mcp.ros.fence_feed import FenceFeed
 from drone_mcp.ros.goal_actions import GoalActions
 from drone_mcp.ros.memory_file import MemoryFile
+from drone_mcp.ros.radio import StatusSender
 from drone_mcp.ros.runtime import NodeRuntime, run
-from drone_mcp.ros.traffic_feed import PeerFeed
 from drone_mcp.safety import tiers
 from drone_mcp.safety.command_filter import CommandFilter
 from drone_mcp.safety.shutdown import is_still_landing, land_for_shutdown
@@ -38,6 +38,7 @@ class Reporter:
         self.supervisors: list[Supervisor] = []
         self._runtime, node = runtime, runtime.node
         self._statuses = node.create_publisher(msg.FleetStatus, topics.STATUS, topics.STREAM)
+        self.sender = StatusSender(runtime)
         self._claims = node.create_publisher(msg.Claim, topics.CLAIMS, topics.SHARED_LATCHED)
         self._events = node.create_publisher(msg.Event, topics.EVENTS, topics.RELIABLE)
         self._status = msg.FleetStatus(vehicles=[msg.VehicleStatus() for _ in runtime.vehicles])
@@ -47,11 +48,15 @@ class Reporter:
     def tick(self, now_s: float) -> None:
         if now_s >= self._due_s:
             self._due_s = now_s + _STATUS_PERIOD_S - 0.01
-            for supervisor, message in zip(self.supervisors, self._status.vehicles, strict=True):
-                status = supervisor.status(now_s)
+            statuses = []
+            for supervisor in self.supervisors:
+                statuses.append(status := supervisor.status(now_s))
                 self.traffic.update(now_s, status)
-                convert.fill_status(message, status)
-            self._statuses.publish(self._status)
+            self.sender.send(now_s, statuses)
+            if self._statuses.get_subscription_count():
+                for message, status in zip(self._status.vehicles, statuses, strict=True):
+                    convert.fill_status(message, status)
+                self._statuses.publish(self._status)
 
     def hurry(self) -> None:
         """Something has changed that others act on, so the next tick tells them."""
@@ -176,8 +181,6 @@ def _serve(runtime: NodeRuntime) -> None:
     reporter = Reporter(runtime)
     nodes = [SafetyNode(runtime, vehicle, reporter) for vehicle in runtime.vehicles]
     supervisors = reporter.supervisors = [node.supervisor for node in nodes]
-    if len(runtime.vehicles) < len(runtime.site.vehicles):
-        PeerFeed(runtime, reporter.traffic)
 
     def on_lease(message: Any) -> None:
         lease = convert.lease_from(message)
@@ -193,10 +196,14 @@ def _serve(runtime: NodeRuntime) -> None:
         for supervisor in supervisors:
             supervisor.on_fence(runtime.now(), fence)
 
-    runtime.node.create_subscription(msg.Lease, topics.LEASE, on_lease, topics.STREAM)
-    runtime.node.create_subscription(
-        msg.MissionClock, topics.MISSION_CLOCK, on_clock, topics.SHARED_STREAM
-    )
+    if runtime.node.get_parameter("only").value:
+        reporter.sender.use_radio(reporter.traffic, [node.command_filter for node in nodes])
+        runtime.node.create_subscription(msg.Lease, topics.DIRECT_LEASE, on_lease, topics.STREAM)
+    else:
+        runtime.node.create_subscription(msg.Lease, topics.LEASE, on_lease, topics.STREAM)
+        runtime.node.create_subscription(
+            msg.MissionClock, topics.MISSION_CLOCK, on_clock, topics.SHARED_STREAM
+        )
     FenceFeed(runtime, on_fence)
     for node in nodes:
         runtime.every_tick(node.tick)

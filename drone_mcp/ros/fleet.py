@@ -1,10 +1,13 @@
 """The station's Fleet, over ROS."""
 
+import math
 from collections.abc import Sequence
 
 from drone_mcp import msg, srv
 from drone_mcp.airspace.fence import Fence
+from drone_mcp.fleet.aboard import DIRECT_LEASE_S
 from drone_mcp.fleet.calls import collect
+from drone_mcp.fleet.downlink import Heard
 from drone_mcp.model.grant import Grant
 from drone_mcp.model.lease import Lease
 from drone_mcp.model.status import Verdict
@@ -12,7 +15,7 @@ from drone_mcp.motion.flight import Flight
 from drone_mcp.ros import convert, topics
 from drone_mcp.ros.runtime import NodeRuntime
 from drone_mcp.ros.safety_client import SafetyClient, call
-from drone_mcp.ros.traffic_feed import follow_claims, follow_statuses
+from drone_mcp.ros.traffic_feed import follow_claims, follow_packed
 from drone_mcp.station.fleet import PlanOutline
 from drone_mcp.station.node_fleet import GRANT_S, TICK_PERIOD_S, NodeFleet
 
@@ -27,9 +30,11 @@ class RosFleet(NodeFleet):
         }
         self._runner = node.create_client(srv.StartMission, topics.START_MISSION)
         self._leases = node.create_publisher(msg.Lease, topics.LEASE, topics.STREAM)
+        self._direct_leases = node.create_publisher(msg.Lease, topics.DIRECT_LEASE, topics.STREAM)
+        self._unrelayed_s = -math.inf
         self._fences = node.create_publisher(msg.Fence, topics.FENCE, topics.LATCHED)
         self._plans = node.create_publisher(msg.PlanSketches, topics.PLANS, topics.LATCHED)
-        follow_statuses(runtime, self._traffic, then=self.on_status)
+        follow_packed(runtime, self._hear)
         follow_claims(runtime, self._traffic)
         node.create_subscription(
             msg.Event,
@@ -80,5 +85,16 @@ class RosFleet(NodeFleet):
         ]
         self._plans.publish(msg.PlanSketches(plans=plans))
 
+    def _hear(self, heard: Heard) -> None:
+        now_s = self._now()
+        self._traffic.update(now_s, heard.status)
+        self.on_status(heard.status)
+        # A receipt gets here only from a vehicle that misses its uplink.
+        if heard.receipt:
+            self._unrelayed_s = now_s
+
     def _send_lease(self, lease: Lease) -> None:
-        self._leases.publish(convert.lease_message(lease))
+        message = convert.lease_message(lease)
+        self._leases.publish(message)
+        if self._now() - self._unrelayed_s < DIRECT_LEASE_S:
+            self._direct_leases.publish(message)

@@ -5,10 +5,17 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 CLOCK = "/clock"
 CLOCK_ACK = "/clock_ack"
 STATUS = "fleet/status"
+# Our own nodes trade statuses as Packets. Those of a companion computer go to the mission node
+# alone, which passes them on, so that they cross the radio once.
+PACKED_STATUS = "fleet/packed_status"
+DOWNLINK = "fleet/downlink"
+RELAYED_STATUS = "fleet/relayed_status"
 CLAIMS = "fleet/claims"
 EVENTS = "fleet/events"
 FENCE = "fleet/fence"
 LEASE = "fleet/lease"
+# For companion computers, while one of them does not hear the mission node's uplink.
+DIRECT_LEASE = "fleet/direct_lease"
 MISSION_CLOCK = "fleet/mission_clock"
 STOP_REQUESTS = "fleet/stop_requests"
 PLANS = "fleet/plans"
@@ -50,6 +57,10 @@ def camera_fetch(vehicle: str) -> str:
 
 def traffic(vehicle: str) -> str:
     return f"{vehicle}/traffic"
+
+
+def uplink(vehicle: str) -> str:
+    return f"{vehicle}/uplink"
 
 
 def grant(vehicle: str) -> str:

@@ -5,14 +5,13 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from drone_mcp import msg
+from drone_mcp.fleet.downlink import Heard, StatusReader
 from drone_mcp.fleet.relay import RELAY_PERIOD_S, TrafficRelay
 from drone_mcp.model.status import VehicleStatus
-from drone_mcp.ros import convert, topics
+from drone_mcp.ros import convert, packets, topics
 from drone_mcp.ros.runtime import NodeRuntime
 from drone_mcp.safety.traffic import Traffic
 
-# Well before the others would count as lost.
-_RELAY_SILENT_S = 0.7
 _DIRECT_AT_LEAST_S = 10.0
 
 
@@ -37,6 +36,20 @@ def follow_statuses(
     )
 
 
+def follow_packed(
+    runtime: NodeRuntime, then: Callable[[Heard], None], *, relayed: bool = True
+) -> None:
+    """How the ground's nodes hear the vehicles. The mission node does the relaying itself."""
+    reader = StatusReader()
+
+    def on_packet(packet: bytes) -> None:
+        for heard in reader.read(packet):
+            then(heard)
+
+    for topic in (topics.PACKED_STATUS, topics.RELAYED_STATUS if relayed else topics.DOWNLINK):
+        packets.subscribe(runtime, topic, on_packet, topics.SHARED_STREAM)
+
+
 def follow_claims(runtime: NodeRuntime, traffic: Traffic, *, but: Collection[str] = ()) -> None:
     def on_message(message: Any) -> None:
         if message.vehicle not in but:
@@ -46,7 +59,7 @@ def follow_claims(runtime: NodeRuntime, traffic: Traffic, *, but: Collection[str
 
 
 def relay_statuses(runtime: NodeRuntime, traffic: Traffic) -> None:
-    """The ground's side. It costs nothing while one process serves all the vehicles."""
+    """For whoever subscribes to `<vehicle>/traffic`. Otherwise it costs nothing."""
     relay = TrafficRelay(runtime.site, traffic)
     outlets = {
         v.name: runtime.node.create_publisher(
@@ -67,40 +80,33 @@ def relay_statuses(runtime: NodeRuntime, traffic: Traffic) -> None:
 
 
 class PeerFeed:
-    """The side aboard. Without the relay, it listens to every other vehicle itself."""
+    """The side aboard. Without the relay, it listens to every other vehicle that it can reach."""
 
-    def __init__(self, runtime: NodeRuntime, traffic: Traffic) -> None:
-        self._runtime, self._traffic = runtime, traffic
+    def __init__(
+        self,
+        runtime: NodeRuntime,
+        traffic: Traffic,
+        relayed: Callable[[float], bool] = lambda _: False,
+    ) -> None:
+        self._runtime, self._traffic, self._relayed = runtime, traffic, relayed
         self._ours = {vehicle.name for vehicle in runtime.vehicles}
-        self._relayed_s = dict.fromkeys(self._ours, -math.inf)
-        self._known_to_relay: set[str] = set()
         self._direct: Any = None
         self._direct_until_s = -math.inf
-        for name in self._ours:
-            runtime.node.create_subscription(
-                msg.FleetStatus,
-                topics.traffic(name),
-                lambda report, name=name: self._on_report(name, report),
-                topics.STREAM,
-            )
         follow_claims(runtime, traffic, but=self._ours)
         runtime.every_tick(self._tick)
 
-    def _on_report(self, name: str, report: Any) -> None:
-        now_s = self._relayed_s[name] = self._runtime.now()
-        self._traffic.vouch_for(now_s, self._known_to_relay)
-        for each in report.vehicles:
-            if each.id not in self._ours:
-                self._known_to_relay.add(each.id)
-                self._traffic.update(now_s, convert.status_from(each))
-
     def _tick(self, now_s: float) -> None:
-        if now_s - min(self._relayed_s.values()) > _RELAY_SILENT_S:
-            self._known_to_relay.clear()
+        node = self._runtime.node
+        if not self._relayed(now_s):
             self._direct_until_s = now_s + _DIRECT_AT_LEAST_S
-            self._direct = self._direct or follow_statuses(
-                self._runtime, self._traffic, but=self._ours
-            )
+            # Announcing a subscription takes seconds of a narrow radio, on which it has no peers.
+            if not self._direct and self._has_peers():
+                self._direct = follow_statuses(self._runtime, self._traffic, but=self._ours)
         elif self._direct and now_s > self._direct_until_s:
-            self._runtime.node.destroy_subscription(self._direct)
+            node.destroy_subscription(self._direct)
             self._direct = None
+
+    def _has_peers(self) -> bool:
+        node = self._runtime.node
+        ours = sum(each.topic == topics.STATUS for each in node.publishers)
+        return bool(node.count_publishers(topics.STATUS) > ours)

@@ -56,13 +56,13 @@ class CommandFilter:
             now_s, source, caller, lambda: self._stop(source, caller, action, reason, alone)
         )
 
-    def lease(self, now_s: float, lease: Lease) -> None:
+    def lease(self, now_s: float, lease: Lease, age_s: float = 0.0) -> None:
         """A stop that a gap held up comes with the lease, so that it wins (rule 8)."""
         clearance, name = self._supervisor.clearance, self._control.vehicle.name
         for stop in lease.stops if clearance else ():
             if clearance and (stop.vehicle, stop.mission_id) == (name, clearance.mission_id):
                 self.stop(now_s, stop.source, stop.caller, stop.action, stop.reason, stop.alone)
-        self._supervisor.on_lease(now_s, lease.mission_ids, lease.paused_ids)
+        self._supervisor.on_lease(now_s - age_s, lease.mission_ids, lease.paused_ids)
         control = self._control
         control.margins.declare(lease.wind_mps, bool(self._supervisor.clearance), control.airborne)
         control.traffic.declare_wind(lease.wind_mps)

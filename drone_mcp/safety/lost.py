@@ -59,7 +59,12 @@ def waits_out_a_gap(status: VehicleStatus, limits: Limits) -> bool:
 # Every vehicle near a lost one asks for it several times a second.
 @lru_cache(maxsize=256)
 def curtain(
-    vehicle: str, position: Vec, velocity: Vec, ground_m: float, limits: Limits
+    vehicle: str,
+    position: Vec,
+    velocity: Vec,
+    ground_m: float,
+    limits: Limits,
+    rounded_m: float = 0.0,
 ) -> Reservation:
     """Where it stops, and all below that."""
     rest = limits.stopping_point(add(position, velocity, _UNAWARE_S), velocity)
@@ -67,7 +72,9 @@ def curtain(
     # The autopilot finishes a lift-off by itself.
     top_m = max(position[2], rest[2], ground_m + HANDOVER_ALT_M)
     volume = Zone(vehicle, "keep_in", track, ceiling_m=top_m)
-    return Reservation(vehicle, volume=volume, radius_m=limits.tolerance(norm(velocity)))
+    # It flies on for longer than `rounded_m` is reckoned for, by up to four times.
+    radius_m = limits.tolerance(norm(velocity)) + 4 * rounded_m
+    return Reservation(vehicle, volume=volume, radius_m=radius_m)
 
 
 def along_its_path(

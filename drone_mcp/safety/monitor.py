@@ -232,7 +232,7 @@ class Monitor:
     def _too_near(self, other: VehicleStatus, there: Vec, mission_id: str) -> bool:
         control = self._control
         here, velocity = control.position, control.state.velocity
-        separation_m = control.limits.separation_m
+        separation_m = control.limits.separation_m + control.traffic.rounded_m[other.id]
         if other.cleared and other.mission_id == mission_id:
             # Timing keeps these apart, so their braking paths may well cross.
             soon = add(here, sub(velocity, other.velocity))

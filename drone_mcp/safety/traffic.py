@@ -40,6 +40,8 @@ class Traffic:
             for v in site.vehicles
         }
         self._heard_s = dict.fromkeys(self._statuses, -math.inf)
+        # How far off each one's place and paths may be, for having been packed for the radio.
+        self.rounded_m = dict.fromkeys(self._statuses, 0.0)
         self._ever_located = dict.fromkeys(self._statuses, False)
         self._claims: dict[str, tuple[str, int, Reservation]] = {}
         self._ways_down: dict[str, Reservation] = {}
@@ -59,12 +61,13 @@ class Traffic:
             self._limits = self._site.limits_in(wind_mps)
             self._bounds.clear()
             for vehicle, way in self._ways_down.items():
-                self._ways_down[vehicle] = replace(way, radius_m=self._limits.tolerance_m)
+                self._ways_down[vehicle] = replace(way, radius_m=self._room_m(vehicle))
 
-    def update(self, now_s: float, status: VehicleStatus) -> None:
+    def update(self, now_s: float, status: VehicleStatus, rounded_m: float = 0.0) -> None:
         known = self._statuses.get(status.id)
         if known is None:
             return
+        self.rounded_m[status.id] = rounded_m
         placed = status.located or (known.located and known.run_id == status.run_id)
         if not placed and self._ever_located[status.id]:
             # A node that has restarted knows less of its vehicle than we still do.
@@ -85,7 +88,7 @@ class Traffic:
             self._ways_down.pop(vehicle, None)
         elif known is None or known.path[:-1] != corners:
             path = (*corners, foot(self._ground, corners[-1]))
-            self._ways_down[vehicle] = Reservation(vehicle, path, None, self._limits.tolerance_m)
+            self._ways_down[vehicle] = Reservation(vehicle, path, None, self._room_m(vehicle))
             self._bounds.pop(vehicle, None)
 
     def vouch_for(self, now_s: float, vehicles: Iterable[str]) -> None:
@@ -105,6 +108,11 @@ class Traffic:
     def claim(self, run_id: str, number: int, space: Reservation) -> None:
         self._claims[space.vehicle] = run_id, number, space
         self._bounds.pop(space.vehicle, None)
+
+    def has_claim(self, vehicle: str, run_id: str, number: int) -> bool:
+        """That one, or a later one."""
+        held = self._claims.get(vehicle)
+        return held is not None and held[0] == run_id and held[1] >= number
 
     def status(self, vehicle: str, now_s: float) -> VehicleStatus:
         """A silent safety node's vehicle is unknown, at the place where it was last seen."""
@@ -154,7 +162,7 @@ class Traffic:
         spaces = [obstacle.space for obstacle in self._obstacles_of(status, now_s)]
         rest = braking_point(status.position, status.velocity)
         column = (rest, foot(self._ground, rest))
-        return [*spaces, Reservation(status.id, column, None, self._limits.tolerance_m)]
+        return [*spaces, Reservation(status.id, column, None, self._room_m(status.id))]
 
     def height_problem(self, vehicle: str, now_s: float) -> Refusal | None:
         """Whether its own height disagrees with the others' (rule 17)."""
@@ -214,7 +222,10 @@ class Traffic:
             if lost := self.lost_space(status):
                 if lost.blocks(top, ground, needed_m):
                     return status.id
-            elif status.alt_m < top[2] - 1 and math.dist(status.position[:2], top[:2]) < needed_m:
+                continue
+            rounded_m = self.rounded_m[status.id]
+            beside_m = math.dist(status.position[:2], top[:2]) - rounded_m
+            if status.alt_m - rounded_m < top[2] - 1 and beside_m < needed_m:
                 return status.id
         return None
 
@@ -263,7 +274,8 @@ class Traffic:
         if not _is_lost(status):
             return None
         limits, claim = self._limits, self._claim_of(status)
-        straight = curtain(status.id, status.position, status.velocity, status.ground_m, limits)
+        motion, rounded_m = (status.position, status.velocity), self.rounded_m[status.id]
+        straight = curtain(status.id, *motion, status.ground_m, limits, rounded_m)
         if not (claim and claim.path):
             return straight
         known = self._curtains.get(status.id)
@@ -271,6 +283,9 @@ class Traffic:
             known = straight, claim, along_its_path(straight, status, claim.path, limits)
             self._curtains[status.id] = known
         return known[2]
+
+    def _room_m(self, vehicle: str) -> float:
+        return self._limits.tolerance_m + self.rounded_m[vehicle]
 
     def _claim_of(self, status: VehicleStatus) -> Reservation | None:
         run_id, number, claim = self._claims.get(status.id, ("", 0, None))
@@ -296,7 +311,7 @@ class Traffic:
         status = self._statuses[vehicle]
         here, velocity = status.position, status.velocity
         farthest = braking_point(add(here, velocity, _EXTRAPOLATED_S), velocity)
-        radius_m = self._limits.tolerance_m + _UNKNOWN_CLAIM_M * bool(status.claim_number)
+        radius_m = self._room_m(vehicle) + _UNKNOWN_CLAIM_M * bool(status.claim_number)
         spaces = [Reservation(vehicle, (here, farthest), None, radius_m)]
         if status.claim_number and vehicle in self._claims:
             spaces.append(self._claims[vehicle][2])
@@ -335,6 +350,7 @@ class Traffic:
         elif status.activity == "pilot":
             # A pilot or a failsafe lands without asking what is below.
             path = (*path, foot(self._ground, path[1]))
+        radius_m += self.rounded_m[status.id]
         yield Obstacle(Reservation(status.id, path, radius_m=radius_m), body=True)
 
 

@@ -1,6 +1,7 @@
 """The nodes' logic wired straight to simulated vehicles, with no ROS: fast, and repeatable."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,9 +9,11 @@ from typing import Any
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site, Vehicle
+from drone_mcp.fleet.aboard import DIRECT_LEASE_S, RadioAboard
 from drone_mcp.fleet.dispatch import DispatchedMissions, grants_for
-from drone_mcp.fleet.relay import TrafficRelay
+from drone_mcp.fleet.downlink import StatusReader
 from drone_mcp.fleet.runner import MissionRun
+from drone_mcp.fleet.uplink import Uplinks
 from drone_mcp.model.grant import Grant
 from drone_mcp.model.lease import Authority, Lease, StopRequest
 from drone_mcp.model.status import Event, StopAction, VehicleStatus, Verdict
@@ -57,9 +60,10 @@ class Unit:
             self.driver.neighbours = rig.telemetries.values()
         else:
             self.traffic = Traffic(rig.site) if rig.radio else rig.traffic
-            self._relayed: set[str] = set()
             self.supervisor = Supervisor(rig.site, self._vehicle, self.traffic, self, self.memory)
             self.command_filter = CommandFilter(self.supervisor, self)
+            name = self._vehicle.name
+            self.radio = RadioAboard(rig.site, self.traffic, self.command_filter, [name])
             self.supervisor.on_fence(rig.now_s, rig.fence)
 
     def command(self, command: Command) -> None:
@@ -70,16 +74,10 @@ class Unit:
         rig = self._rig
         self.traffic.claim(run_id, number, space)
         rig.on_claim(run_id, number, space)
-
-        def pass_on() -> None:
-            rig.traffic.claim(run_id, number, space)
-            for name in rig.units.keys() - {space.vehicle}:
-                rig.send(name, partial(rig[name].traffic.claim, run_id, number, space), True)
-
         if rig.radio:
-            rig.send(space.vehicle, pass_on, reliable=True)
+            rig.send(space.vehicle, partial(rig.hear_claim, run_id, number, space), reliable=True)
 
-    def hear(self, word: Lease | Authority | list[VehicleStatus]) -> None:
+    def hear(self, word: Lease | Authority | bytes) -> None:
         now_s = self._rig.now_s
         if "safety" in self.dead:
             return
@@ -88,10 +86,7 @@ class Unit:
         elif isinstance(word, Authority):
             self.command_filter.authority(now_s, word)
         else:
-            self.traffic.vouch_for(now_s, self._relayed)
-            for status in word:
-                self._relayed.add(status.id)
-                self.traffic.update(now_s, status)
+            self.radio.hear(now_s, word)
 
     def event(self, event: Event) -> None:
         self._rig.events.append(event)
@@ -118,7 +113,8 @@ class Unit:
 class Rig:
     """The autopilots get no copy of the fence here, so what holds them in is ours alone.
 
-    With a radio, each vehicle knows of the others only what the ground passes on.
+    With a radio, each vehicle knows of the others only what the ground passes on, and all
+    that crosses it again and again is packed as on a real one.
     """
 
     def __init__(
@@ -128,7 +124,10 @@ class Rig:
         self.site, self.fence = site, site.fence
         self.now_s = 0.0
         self.traffic = Traffic(site)
-        self._relay = TrafficRelay(site, self.traffic)
+        self._reader = StatusReader()
+        self._uplinks: Uplinks | None = Uplinks(site, self.traffic)  # dies with the mission node
+        self._claims: dict[str, tuple[str, int, Reservation]] = {}  # as their topic latches them
+        self._unrelayed_s = -math.inf
         self.events: list[Event] = []
         self.dead: set[str] = set()  # station, mission
         self._dispatch = DispatchedMissions(RigNodes(self))
@@ -154,11 +153,14 @@ class Rig:
             unit.step(now_s, self._ticks)
         if self._ticks % 4 == 0:
             self.publish()
-        for run in self.runs if "mission" not in self.dead else ():
-            if (authority := run.advance(now_s, self.traffic)) and self._ticks % 2 == 0:
-                self._tell_all(authority)
+        runs = self.runs if "mission" not in self.dead else ()
+        clocks = [(c, run.vehicles) for run in runs if (c := run.advance(now_s, self.traffic))]
         if self.radio:
+            self._send_uplinks(clocks)
             self.radio.step(now_s)
+        elif self._ticks % 2 == 0:
+            for authority, _ in clocks:
+                self._tell_all(authority)
         self.runs = [run for run in self.runs if not run.over and "mission" not in self.dead]
         for callback in self.after_step:
             callback()
@@ -172,10 +174,10 @@ class Rig:
                 status = unit.supervisor.status(self.now_s)
                 if self.radio:
                     unit.traffic.update(self.now_s, status)
-                self.send(name, partial(self._hear, status))
-        if self.radio and "mission" not in self.dead:
-            for name, report in self._relay.reports(self.now_s, self.units).items():
-                self.send(name, partial(self[name].hear, report))
+                    packet = unit.radio.pack(self.now_s, status)
+                    self.send(name, partial(self._unpack, packet, unit.radio.relayed(self.now_s)))
+                else:
+                    self._hear(status)
         if "station" not in self.dead:
             statuses = self.traffic.statuses(self.now_s)
             for mission_id, outcome, reason in self._dispatch.ended(statuses):
@@ -251,13 +253,43 @@ class Rig:
         self.traffic.update(self.now_s, status)
         self._dispatch.on_status(status)
 
+    def _unpack(self, packet: bytes, by_mission_node: bool) -> None:
+        if by_mission_node and "mission" in self.dead:
+            return
+        for heard in self._reader.read(packet):
+            self._hear(heard.status)
+            if self._uplinks:
+                self._uplinks.hear(heard)
+            if not by_mission_node:
+                self._unrelayed_s = self.now_s
+
+    def hear_claim(self, run_id: str, number: int, space: Reservation) -> None:
+        self._claims[space.vehicle] = run_id, number, space
+        self.traffic.claim(run_id, number, space)
+        if self._uplinks:
+            self._uplinks.on_claim(run_id, number, space)
+
+    def _send_uplinks(self, clocks: Sequence[tuple[Authority, Sequence[str]]]) -> None:
+        if "mission" in self.dead:
+            self._uplinks = None
+            return
+        if self._uplinks is None:
+            self._uplinks = Uplinks(self.site, self.traffic)
+            for claim in self._claims.values():
+                self._uplinks.on_claim(*claim)
+        for name, packet in self._uplinks.tick(self.now_s, clocks):
+            self.send(name, partial(self[name].hear, packet))
+
     def _renew(self) -> None:
         self.hear_lease(self._dispatch.lease())
 
     def hear_lease(self, lease: Lease) -> None:
         for run in self.runs:
             run.on_lease(self.now_s, lease)
-        self._tell_all(lease)
+        if self.radio and self._uplinks:
+            self._uplinks.on_lease(self.now_s, lease)
+        if not self.radio or self.now_s - self._unrelayed_s < DIRECT_LEASE_S:
+            self._tell_all(lease)
 
     def _tell_all(self, word: Lease | Authority) -> None:
         for name, unit in self.units.items():

@@ -77,7 +77,7 @@ def test_a_stop_asked_for_in_the_gap_wins(action):
     halted_s = field["drone1"].supervisor.clearance.time_s
     cut(field, "drone1", 3)
     assert ending(field) == ("aborted", f"drone1: {action} by someone")
-    assert field.status("drone1").mission_time_s == halted_s
+    assert field["drone1"].supervisor.last_clearance.time_s == halted_s
     field.run(1)
     assert field.status("drone1").activity.startswith(action)
     assert field.status("drone2").activity == "holding"
@@ -213,6 +213,7 @@ def test_a_clearance_on_the_ground_is_not_used_in_a_gap():
 def test_a_vehicle_says_whether_it_hears_the_station():
     field = Field(radio=Radio())
     supervisor = field["drone1"].supervisor
+    field.run(0.2)
     assert supervisor.status(field.now_s).hears_station
     field.radio.cut_off.add("drone1")
     field.run(2.5)

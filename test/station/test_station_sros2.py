@@ -91,3 +91,6 @@ def test_no_node_may_pass_for_another_source():
     assert allowed("request", "/drone1/station/grant") == {"station"}
     assert allowed("request", "/drone1/operator/critical") == {"station"}
     assert allowed("publish", "/fleet/fence") == allowed("publish", "/fleet/lease") == {"station"}
+    assert allowed("publish", "/fleet/direct_lease") == {"station"}
+    assert allowed("publish", "/drone1/uplink") == {"mission"}
+    assert allowed("publish", "/fleet/relayed_status") == {"mission"}
