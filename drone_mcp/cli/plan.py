@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -12,7 +12,7 @@ from drone_mcp.cli.mission_options import AltOption, MissionPath
 from drone_mcp.cli.outputs import check_outputs, save_mission
 
 if TYPE_CHECKING:
-    from drone_mcp.airspace.site import Site
+    from drone_mcp.airspace.site import AutopilotName, Site
     from drone_mcp.api.client import StationClient
 
 SuggestionFile = Annotated[
@@ -65,16 +65,30 @@ def _site(view: dict[str, Any]) -> "Site":
     from drone_mcp.airspace.fence import Fence
     from drone_mcp.airspace.frame import SiteFrame
     from drone_mcp.airspace.limits import Limits
+    from drone_mcp.airspace.places import Place
     from drone_mcp.airspace.site import Site, Vehicle
     from drone_mcp.airspace.terrain import Terrain
+    from drone_mcp.api.schemas import SiteLayout
 
+    layout = SiteLayout.model_validate(view)
     vehicles = tuple(
-        Vehicle(pad["vehicle"], pad["autopilot"], "", (pad["east_m"], pad["north_m"], 0.0), 0)
-        for pad in view["pads"]
+        Vehicle(
+            pad.vehicle,
+            cast("AutopilotName", pad.autopilot),
+            mavros_namespace="",
+            pad=(pad.east_m, pad.north_m, 0.0),
+            system_id=0,
+            camera=pad.camera,
+        )
+        for pad in layout.pads
+    )
+    places = tuple(
+        Place(place.name, place.east_m, place.north_m, tuple(map(tuple, place.rings)))
+        for place in layout.places
     )
     frame, limits = SiteFrame(**view["origin"]), Limits(**view["limits"])
     ground = Terrain.from_json((view.get("terrain") or {}).get("ground", {}))
-    return Site(view["name"], frame, Fence(), vehicles, limits).on(ground)
+    return Site(view["name"], frame, Fence(), vehicles, limits, places=places).on(ground)
 
 
 def _show(answer: dict[str, Any], written_to: Path | None) -> None:

@@ -29,6 +29,21 @@ def test_a_plan_file_waits_for_approval(capsys, tmp_path, api):
     assert stored["preview"]["distance_m"] == pytest.approx(190, abs=0.1)
 
 
+def test_a_mission_may_name_the_sites_places(capsys, tmp_path, api):
+    survey = {"kind": "survey", "area": "north field", "alt_m": 20, "spacing_m": 20}
+    result = propose(capsys, api, write(tmp_path / "survey.json", survey), "--json")
+    assert (result.code, result.json["preview"]["area_m2"]) == (0, 2400)
+
+
+def test_a_files_photos_are_taken_by_the_vehicles_camera(capsys, tmp_path, api):
+    waypoint = 3, 16, [0, 0, 0, 0, *lat_lon(10, 80, DEFAULT_ORIGIN), 15]
+    shot = 2, 203, [0, 0, 0, 0, 1, 0, 0]
+    path = write(tmp_path / "shot.plan", plan_file(waypoint, shot, (2, 20, [0] * 7)))
+    assert (
+        propose(capsys, api, path, "--vehicle", "drone2", "--json").json["preview"]["photos"] == 1
+    )
+
+
 def test_the_files_own_fence_reaches_the_station(capsys, tmp_path, api):
     mast = {"inclusion": False, "circle": {"center": lat_lon(10, 40, DEFAULT_ORIGIN), "radius": 5}}
     path = write(tmp_path / "north.plan", north_of_the_second_pad(fence={"circles": [mast]}))
