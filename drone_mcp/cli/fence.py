@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
@@ -37,7 +38,7 @@ HeightRefOption = Annotated[
 
 
 def fence(
-    file: Annotated[Path, typer.Argument(help="A fence or geozone file, in any format we read.")],
+    file: Annotated[Path, typer.Argument(help="A fence or geozone file, or a site file (.yaml).")],
     kind: KindOption = None,
     union: UnionOption = False,
     site: Annotated[
@@ -51,13 +52,18 @@ def fence(
     height_unit: HeightUnitOption = None,
     height_ref: HeightRefOption = "ground",
 ) -> None:
-    """Print a fence file as it is read."""
+    """Print a fence file as it is read, or check a site file and print its fence."""
     from drone_mcp.airspace.formats.placing import Placing, assemble
     from drone_mcp.airspace.formats.reader import load_fence_file
-    from drone_mcp.airspace.site_file import load_site
+    from drone_mcp.airspace.site_file import load_site, read_site
 
     options = fence_options(kind, union, floor_key, ceiling_key, height_unit, height_ref)
-    read, now = load_fence_file(file), datetime.now(UTC)
+    now = datetime.now(UTC)
+    if is_site_file(file):
+        whole, notes = read_site(file, now)
+        _print("Site file", [_described(zone) for zone in whole.fence.zones], notes, as_json)
+        return
+    read = load_fence_file(file)
     if site is None:
         placing = Placing(read, options, now)
         rows = [_described(zone) | _above_sea(shape) for zone, shape in placing.sources()]
@@ -65,12 +71,20 @@ def fence(
         at = load_site(site)
         placing = Placing(read, options, now, at.frame, at.frame.alt_m, at.ground)
         rows = [_described(zone) for zone in assemble([placing], at.fence.zones)]
+    _print(read.format, rows, placing.notes, as_json)
+
+
+def is_site_file(file: Path) -> bool:
+    return file.suffix.lower() in (".yaml", ".yml")
+
+
+def _print(title: str, rows: list[dict[str, Any]], notes: Iterable[str], as_json: bool) -> None:
     if as_json:
         print(json.dumps({"zones": rows}))
     else:
-        print(f"{read.format}, {len(rows)} zone{'s' * (len(rows) != 1)}")
+        print(f"{title}, {len(rows)} zone{'s' * (len(rows) != 1)}")
         _print_table(rows)
-    for note in placing.notes:
+    for note in notes:
         print(f"note: {note}", file=sys.stderr if as_json else sys.stdout)
 
 

@@ -25,6 +25,7 @@ from drone_mcp.cli.fence import (
     KindOption,
     UnionOption,
     fence_options,
+    is_site_file,
 )
 from drone_mcp.refusal import Refusal
 
@@ -92,7 +93,7 @@ def _read(file: Path, options: "Options", site: dict[str, Any], add: bool) -> "l
     from drone_mcp.airspace.zone import Zone
 
     frame = SiteFrame(**site["origin"])
-    if file.suffix.lower() in (".yaml", ".yml"):
+    if is_site_file(file):
         other = load_site(file)
         if other.frame != frame:
             raise Refusal(

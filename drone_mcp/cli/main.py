@@ -8,40 +8,55 @@ import typer
 from drone_mcp.refusal import Refusal
 
 # Each name maps to a command function or a typer.Typer. Only the one asked for is imported.
-COMMANDS = {
-    "up": "up:up",
-    "demo": "demo:demo",
-    "mcp": "mcp:mcp",
-    "agent": "agent:agent",
-    "task": "task:task",
-    "check": "check:check",
-    "fence": "fence:fence",
-    "plan": "plan:plan",
-    "status": "status:status",
-    "approve": "approve:approve",
-    "reject": "approve:reject",
-    "land-all": "stop:land_all",
-    "hold": "stop:hold",
-    "land": "stop:land",
-    "return": "stop:return_home",
-    "abort": "stop:abort",
-    "pause": "stop:pause",
-    "resume": "mission:resume",
-    "remainder": "mission:remainder",
-    "missions": "mission:missions",
-    "photos": "photos:app",
-    "critical": "critical:critical",
-    "move-inside": "critical:move_inside",
-    "set-fence": "live_fence:set_fence",
-    "set-wind": "wind:set_wind",
-    "token": "token:app",
-    "sign-in": "token:sign_in",
-    "audit": "audit:audit",
-    "logbook": "logbook:logbook",
-    "export": "logbook:export",
-    "doctor": "doctor:doctor",
-    "drill": "drill:drill",
+_BY_HEADING = {
+    "Start": {
+        "up": "up:up",
+        "demo": "demo:demo",
+        "mcp": "mcp:mcp",
+    },
+    "Check before flying": {
+        "check": "check:check",
+        "fence": "fence:fence",
+        "doctor": "doctor:doctor",
+        "drill": "drill:drill",
+    },
+    "Plan and fly": {
+        "plan": "plan:plan",
+        "approve": "approve:approve",
+        "reject": "approve:reject",
+        "status": "status:status",
+        "resume": "mission:resume",
+        "remainder": "mission:remainder",
+        "set-wind": "wind:set_wind",
+        "set-fence": "live_fence:set_fence",
+    },
+    "Stop": {
+        "land-all": "stop:land_all",
+        "hold": "stop:hold",
+        "land": "stop:land",
+        "return": "stop:return_home",
+        "pause": "stop:pause",
+        "abort": "stop:abort",
+        "critical": "critical:critical",
+        "move-inside": "critical:move_inside",
+    },
+    "Records": {
+        "missions": "mission:missions",
+        "logbook": "logbook:logbook",
+        "export": "logbook:export",
+        "audit": "audit:audit",
+        "photos": "photos:app",
+    },
+    "Access": {
+        "sign-in": "token:sign_in",
+        "token": "token:app",
+    },
+    "Drone agents": {
+        "agent": "agent:agent",
+        "task": "task:task",
+    },
 }
+COMMANDS = {name: path for group in _BY_HEADING.values() for name, path in group.items()}
 
 
 def build_app(names: list[str]) -> typer.Typer:
@@ -54,10 +69,11 @@ def build_app(names: list[str]) -> typer.Typer:
     for name in names:
         module, attribute = COMMANDS[name].split(":")
         command = getattr(importlib.import_module(f"drone_mcp.cli.{module}"), attribute)
+        heading = next(heading for heading, group in _BY_HEADING.items() if name in group)
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+            app.add_typer(command, name=name, rich_help_panel=heading)
         else:
-            app.command(name)(command)
+            app.command(name, rich_help_panel=heading)(command)
     return app
 
 

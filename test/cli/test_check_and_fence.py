@@ -42,6 +42,20 @@ def test_fence_prints_the_public_json_and_notes_apart(capsys, tmp_path):
     assert "keep-in is assumed" in result.err
 
 
+def test_fence_checks_a_site_file_that_has_no_mission_yet(capsys, tmp_path):
+    zones = run(capsys, "fence", config_file("demo.site.yaml"), "--json").json["zones"]
+    assert [(zone["name"], zone["ceiling_m"]) for zone in zones] == [("field", 40), ("mast", None)]
+    misspelt = config_file("demo.site.yaml").read_text().replace("ceiling_m", "cieling_m")
+    result = run(capsys, "fence", write(tmp_path / "site.yaml", misspelt))
+    assert (result.code, "invalid_site" in result.err, "cieling_m" in result.err) == (2, True, True)
+
+
+def test_the_help_lists_the_stops_together(capsys):
+    (stops,) = [panel for panel in run(capsys, "--help").out.split("╭") if "─ Stop ─" in panel]
+    assert all(f"│ {name} " in stops for name in ("land-all", "hold", "land", "return", "abort"))
+    assert "│ approve " not in stops
+
+
 @pytest.mark.parametrize("command", ["fence", "check"])
 def test_an_unusable_file_exits_2_with_its_name(capsys, tmp_path, command):
     for path in (tmp_path / "missing", tmp_path, write(tmp_path / "bad.json", '{"kind": 3}')):
