@@ -53,7 +53,10 @@ def export(
     print(f"{count} photos are in {folder}.")
     if not count:
         print("photos.csv has their times and places. For files on a camera's card, give --card.")
-    if tally := client.get(f"/api/missions/{segment(mission_id)}")["photos"]:
+    mission = client.get(f"/api/missions/{segment(mission_id)}")
+    if mission["status"] == "flying":
+        print("The mission is still flying, so there may be more. Export it again when it ends.")
+    if tally := mission["photos"]:
         if tally["coverage"] is not None:
             print(f"They cover {tally['coverage']:.1%} of the area.")
         for problem in tally["problems"] if tally["coverage"] != 1 else ():

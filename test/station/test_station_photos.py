@@ -157,7 +157,9 @@ def test_the_export_is_a_project_folder_whose_pitch_counts_from_straight_down(li
     with zipfile.ZipFile(io.BytesIO(lite.viewer.get(export).content)) as zipped:
         assert zipped.testzip() is None
     folder = tmp_path / "north field"
-    assert "2 photos" in cli(lite, "export", mission_id, folder)
+    said = cli(lite, "export", mission_id, folder)
+    assert "2 photos" in said
+    assert "still flying" in said
     system, *lines = (line.split() for line in (folder / "geo.txt").read_text().splitlines())
     assert system == ["EPSG:4326"]
     assert [line[0] for line in lines] == sorted(path.name for path in folder.glob("images/*.jpg"))
@@ -167,6 +169,9 @@ def test_the_export_is_a_project_folder_whose_pitch_counts_from_straight_down(li
     ]
     with pytest.raises(Refusal, match="not empty"):
         cli(lite, "export", mission_id, folder)
+    lite.fleet.end(mission_id, "completed")
+    lite.station.backlog.drain(5)
+    assert "still flying" not in cli(lite, "export", mission_id, tmp_path / "again")
 
 
 def test_a_cards_files_are_placed_only_when_they_match_the_shots(tmp_path):
