@@ -1,4 +1,4 @@
-"""What a declared wind does to a multicopter. docs/wind.md has the measurements."""
+"""What a declared wind does to a multicopter. docs/safety.md has the measurements."""
 
 import math
 from typing import NamedTuple

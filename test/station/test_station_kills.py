@@ -1,6 +1,6 @@
 """kill -9 at random moments, under a client that sends each request until it is answered.
 
-docs/station.md gives the command.
+docs/deployment.md gives the command.
 """
 
 import os
