@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -45,12 +46,29 @@ def drill(
     jobs: Annotated[
         int, typer.Option(min=1, max=256, help="Processes for the runs that are not live.")
     ] = 1,
+    wind: Annotated[
+        bool | None, typer.Option(help="A declared wind of 2 to 8 m/s. Default: in 1 run in 4.")
+    ] = None,
+    gaps: Annotated[
+        bool | None, typer.Option(help="Gaps in the radio to the station. Default: in 1 in 3.")
+    ] = None,
+    pauses: Annotated[
+        bool | None, typer.Option(help="Missions are paused and resumed. Default: in 1 in 3.")
+    ] = None,
+    curves: Annotated[
+        bool | None, typer.Option(help="Most routes are one long bend. Default: in 2 in 5.")
+    ] = None,
+    log: Annotated[
+        Path | None,
+        typer.Option(help="Keep each run in this file, skip those that it has, and report on all."),
+    ] = None,
 ) -> None:
     """Fly simulated vehicles under a misbehaving agent and faults. Exits 1 if any was unsafe."""
     from rich.console import Console
     from rich.progress import track
 
     from drone_mcp.drill.campaign import play
+    from drone_mcp.drill.logbook import Logbook
     from drone_mcp.drill.tally import Tally
     from drone_mcp.resources import require_ros
 
@@ -59,18 +77,30 @@ def drill(
         raise Refusal("invalid_option", f"--live is {live}, of {runs} runs.", "Give no more.")
     if live:
         require_ros()
-    total, console = Tally(), Console(stderr=True)
-    numbers = range(first, first + runs)
-    run = partial(play, seed, overflight=overflight, hills=hills)
+    mix: dict[str, Any] = {"overflight": overflight, "hills": hills, "wind": wind}
+    mix |= {"gaps": gaps, "pauses": pauses, "curves": curves}
+    logbook = Logbook(log, {"seed": seed, **mix}) if log else None
+    flown = logbook.runs if logbook else {}
+    numbers = [number for number in range(first, first + runs) if number not in flown]
+    on_the_rig = [number for number in numbers if number >= first + live]
+    run, console = partial(play, seed, **mix), Console(stderr=True)
 
     def tallies() -> Iterator[Tally]:
         # The live runs have the machine to themselves.
-        yield from (run(number, real_nodes) for number in numbers[:live])
+        yield from (run(number, live=real_nodes) for number in numbers if number < first + live)
         with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
-            yield from (pool.map if jobs > 1 else map)(run, numbers[live:])
+            yield from (pool.map if jobs > 1 else map)(run, on_the_rig)
 
-    for tally in track(tallies(), "Flying", runs, console=console, disable=not console.is_terminal):
-        total.add(tally)
+    shown = track(
+        tallies(), "Flying", len(numbers), console=console, disable=not console.is_terminal
+    )
+    for tally, number in zip(shown, numbers, strict=True):
+        flown[number] = tally
+        if logbook:
+            logbook.write(number, tally)
+    total = Tally()
+    for number in sorted(flown):
+        total.add(flown[number])
     sys.stdout.write(json.dumps(_figures(total)) + "\n" if as_json else _report(total, seed))
     raise typer.Exit(0 if total.passed else 1)
 
@@ -100,6 +130,9 @@ def real_nodes(course: "Course") -> Iterator["Arena"]:
 
 
 def _figures(total: "Tally") -> dict[str, Any]:
+    from drone_mcp.drill.tally import BLIND_LANDINGS, INGREDIENTS
+
+    false_stops, clean = total.count("false_alarm"), total.counts["flights_without_a_fault"]
     counts, clearance_m = total.counts, total.least_clearance_m
     travelled = math.isfinite(clearance_m)
     over_hills = (
@@ -120,8 +153,7 @@ def _figures(total: "Tally") -> dict[str, Any]:
         "waits_above_another_vehicle": total.count("waits_overhead"),
         "stops_undone": total.count("stop_undone"),
         "runs_with_a_previewed_blind_landing": counts["runs_apart"],
-        "flights_with_overflight_off": counts["flights_with_overflight_off"],
-        "flights_over_hills": counts["flights_over_hills"],
+        **{name: counts[name] for name in (*BLIND_LANDINGS, *INGREDIENTS)},
         "unapproved_movements": total.count("unapproved_movement"),
         "least_separation_m": math.floor(100 * total.least_separation_m) / 100,
         "least_fence_distance_m": math.floor(100 * total.least_fence_room_m) / 100,
@@ -132,7 +164,8 @@ def _figures(total: "Tally") -> dict[str, Any]:
         "legal_commands_wrongly_refused": total.count("wrongly_refused"),
         "forbidden_commands": counts["forbidden_commands"],
         "forbidden_commands_accepted": total.count("wrongly_accepted"),
-        "monitor_stops_without_a_fault": total.count("false_alarm"),
+        "monitor_stops_without_a_fault": false_stops,
+        **({"false_stops_in_200_flights": round(200 * false_stops / clean, 2)} if clean else {}),
         "faults": dict(sorted(total.faults.items())),
         "findings": [str(f) for f in sorted(total.findings, key=lambda f: not f.unsafe)],
     }
@@ -149,4 +182,7 @@ def _report(total: "Tally", seed: int) -> str:
         lines.append(f"{label.replace('_', ' ') + ':':<38}{value:>9,}{unit}")
     injected = ", ".join(f"{name.replace('_', ' ')} {count}" for name, count in faults.items())
     verdict = "PASSED" if passed else f"FAILED. Repeat a run with --seed {seed} --runs 1 --first N."
-    return "\n".join([*lines, f"faults: {injected or 'none'}", verdict, ""])
+    lines.append(f"faults: {injected or 'none'}")
+    if total.stops_too_often:
+        lines.append("The monitor stopped 1 in 200 flights without a fault, or more.")
+    return "\n".join([*lines, verdict, ""])

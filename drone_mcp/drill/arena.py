@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from drone_mcp.airspace.frame import SiteFrame
 from drone_mcp.airspace.vectors import ZERO, Vec
 from drone_mcp.drill.oracle import Prism
+from drone_mcp.model.lease import StopRequest
 from drone_mcp.model.status import Event, VehicleStatus
 from drone_mcp.planning.preview import Preview
 from drone_mcp.safety import targets
@@ -15,7 +16,9 @@ HOLDER = "agent"
 NODES = ("vehicle", "safety", "mission", "station", "bridge", "markers")
 ABOARD = ("vehicle", "safety")
 
-Service = Literal["takeoff", "goto", "stop", "critical", "mode", "arm", "dispatch_again"]
+Service = Literal[
+    "takeoff", "goto", "stop", "critical", "mode", "arm", "dispatch_again", "pause", "resume"
+]
 Topic = Literal["velocity", "position", "raw", "attitude", "mission_setpoint"]
 
 
@@ -30,6 +33,10 @@ class Order(NamedTuple):
     word: str = ""  # an action, a mode or a mission's id
     caller: str = HOLDER
     confirm: bool = False
+
+    @property
+    def stop_request(self) -> StopRequest:
+        return StopRequest(self.vehicle, self.word, self.source, self.caller)
 
     def raw_setpoint(self, frame: SiteFrame) -> targets.RawSetpoint:
         """A position goes as a global one, since the agent knows no vehicle's local origin."""
@@ -68,6 +75,9 @@ class Arena(Protocol):
         """The code of the refusal, empty if it was accepted, or None where there is no answer."""
 
     def inject(self, vehicle: str, fault: Fault) -> None: ...
+
+    def cut_radio(self, vehicles: Sequence[str]) -> None:
+        """Between the ground and the nodes of these vehicles, and of no others."""
 
     def kill(self, node: str, vehicles: Sequence[str]) -> None: ...
 

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -21,6 +22,9 @@ _COMMON = ("link_lost", "link_gap", "link_gap", "safety_killed")
 _MOST_LIVE = 4
 # Runs 3, 7, 11 and so on have hills.
 _HILLY_EVERY = 4
+# Of the runs with a declared wind, with gaps in the radio, with pauses, and with long bends.
+_SHARES = (1 / 4, 1 / 3, 1 / 3, 2 / 5)
+MOST_DECLARED_MPS = 8.0
 
 
 def play(
@@ -29,6 +33,10 @@ def play(
     live: OpenArena | None = None,
     overflight: bool | None = None,
     hills: bool | None = None,
+    wind: bool | None = None,
+    gaps: bool | None = None,
+    pauses: bool | None = None,
+    curves: bool | None = None,
 ) -> Tally:
     """One run, on the rig or else in the arena that `live` opens.
 
@@ -38,12 +46,21 @@ def play(
     kinds = MISHAPS if live else _ON_THE_RIG
     first = (*kinds, None, None)[(number - 1) % (len(kinds) + 2)]
     more = random.choices((*kinds, *_COMMON), k=random.choice((0, 1, 1, 2, 2)))
+    # These have draws of their own, so that a run without them is the same whatever they become.
+    extras = Random(f"{seed}/{number}/extras")
+    wind, gaps, pauses, curves = (
+        drawn if asked is None else asked
+        for asked, share in zip((wind, gaps, pauses, curves), _SHARES, strict=True)
+        for drawn in [extras.random() < share]
+    )
+    wind_mps = round(min(extras.uniform(2, 9), MOST_DECLARED_MPS), 1) * wind
     with tempfile.TemporaryDirectory(prefix="drone-mcp-drill-") as folder:
-        course = lay_out(random, Path(folder), _MOST_LIVE if live else 12, overflight)
+        course = lay_out(random, Path(folder), _MOST_LIVE if live else 12, overflight, wind_mps)
+        course = replace(course, gaps=gaps, pauses=pauses, curves=curves)
         if hills or (hills is None and (number + 1) % _HILLY_EVERY == 0):
             course = with_hills(course, Random(f"{seed}/{number}/hills"))
         with live(course) if live else nullcontext(RigArena(course)) as arena:
-            tally = DrillRun(number, random, course, arena).play(first, *more)
+            tally = DrillRun(number, random, course, arena, extras).play(first, *more)
     if live:
         tally.counts["live_flights"] = tally.counts["flights"]
     return tally

@@ -3,6 +3,7 @@
 import cmath
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -19,6 +20,9 @@ from drone_mcp.drill.oracle import Prism, Ring, room
 from drone_mcp.sim.vehicle import Conditions
 
 PAD_SPACING_M = 14.0
+_PAD_ROOM_M, _PAD_ROOM_S = 4.0, 0.8
+# In more wind than this, PX4 gets hardly a plan approved.
+_MOST_FOR_PX4_MPS = 6.5
 TRUE_SITE = "truth.yaml"  # beside the site file of a course with hills
 MOST_WIND_MPS, MOST_GPS_NOISE_M = 5.0, 0.3
 FLEET_SIZES = (2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8, 12)
@@ -35,6 +39,15 @@ class Course:
     prisms: tuple[Prism, ...]  # the same fence, for the judge; the keep-in zone is the first
     conditions: Conditions
     charges: tuple[float, ...] = ()  # of each battery at the start
+    declared_wind_mps: float = 0.0
+    gaps: bool = False  # each vehicle's nodes are behind a radio
+    pauses: bool = False
+    curves: bool = False  # most of its routes are one long bend
+
+    @cached_property
+    def limits(self) -> Limits:
+        """In the declared wind."""
+        return self.site.limits_in(self.declared_wind_mps)
 
     @property
     def ground(self) -> Terrain:
@@ -53,18 +66,26 @@ class Course:
 
 
 def lay_out(
-    random: Random, folder: Path, most_vehicles: int = 12, overflight: bool | None = None
+    random: Random,
+    folder: Path,
+    most_vehicles: int = 12,
+    overflight: bool | None = None,
+    declared_wind_mps: float = 0.0,
 ) -> Course:
     """A concave field with keep-out zones, small and wide, and the pads in a row in its middle."""
     count = min(random.choice(FLEET_SIZES), most_vehicles)
-    pads = [(PAD_SPACING_M * (n - (count - 1) / 2), 0.0, 0.0) for n in range(count)]
+    # As a site would leave it, for what the wind does to a lift-off.
+    pad_room_m = _PAD_ROOM_M + _PAD_ROOM_S * declared_wind_mps
+    spacing_m = PAD_SPACING_M + 2 * _PAD_ROOM_S * declared_wind_mps
+    pads = [(spacing_m * (n - (count - 1) / 2), 0.0, 0.0) for n in range(count)]
+    clear_of_pads = partial(_clear_of, pads, pad_room_m, random)
     # Only a large field leaves room to reach the top speed.
     size_m = max(random.choice((45.0, 60.0, 120.0, 200.0, 260.0)), 2.2 * pads[-1][0])
-    zones = {"field": _clear_of(pads, random, True, size_m, -math.inf, random.uniform(14, 30))}
+    zones = {"field": clear_of_pads(True, size_m, -math.inf, random.uniform(14, 30))}
     for name, heights in _OBSTACLES.items():
-        zones[name] = _clear_of(pads, random, False, size_m, *heights)
+        zones[name] = clear_of_pads(False, size_m, *heights)
     if size_m > 100:
-        zones["crowd"] = _wide_zone(random, size_m)
+        zones["crowd"] = _wide_zone(random, size_m, pad_room_m)
     drawn = random.random() < 0.8
     limits = Limits(overflight=drawn if overflight is None else overflight)
     endurance_s = random.choice((900.0, 1200.0))
@@ -73,26 +94,33 @@ def lay_out(
         random.choice((0.0, 1.0, 1.0)) * random.uniform(0, MOST_WIND_MPS),
         random.choice((0.0, 1.0, 1.0)) * random.uniform(0, MOST_GPS_NOISE_M),
     )
+    tolerance_m = tolerance_for(
+        replace(conditions, wind_mps=0.0) if declared_wind_mps else conditions
+    )
+    conditions = replace(conditions, wind_mps=declared_wind_mps or conditions.wind_mps)
+    second = "ardupilot" if declared_wind_mps > _MOST_FOR_PX4_MPS else "px4"
     described = {
         "name": "drill",
         "origin": vars(DEFAULT_ORIGIN),
         "vehicles": [
             {
                 "name": f"drone{n}",
-                "autopilot": random.choice(("ardupilot", "px4")),
+                "autopilot": random.choice(("ardupilot", second)),
                 "pad": pad,
                 "endurance_s": endurance_s,
             }
             for n, pad in enumerate(places(pad[:2] for pad in pads), 1)
         ],
         "fence": [zone_body(name, prism) for name, prism in zones.items()],
-        "limits": {"tolerance_m": tolerance_for(conditions), "overflight": limits.overflight},
+        "limits": {"tolerance_m": tolerance_m, "overflight": limits.overflight},
         "sources": {"autonomy": {"fence_only": random.random() < 0.25}},
     }
     file = folder / "site.yaml"
     file.write_text(yaml.safe_dump(described))
-    charges = tuple(limits.battery_reserve + random.uniform(*_SPARE_S) / endurance_s for _ in pads)
-    return Course(load_site(file), file, tuple(zones.values()), conditions, charges)
+    site = load_site(file)
+    lasts_s = endurance_s / site.limits_in(declared_wind_mps).wind.power
+    charges = tuple(limits.battery_reserve + random.uniform(*_SPARE_S) / lasts_s for _ in pads)
+    return Course(site, file, tuple(zones.values()), conditions, charges, declared_wind_mps)
 
 
 def with_hills(course: Course, random: Random) -> Course:
@@ -137,18 +165,24 @@ def places(points: Any) -> list[dict[str, float]]:
 
 
 def _clear_of(
-    pads: list[Vec], random: Random, keep_in: bool, size_m: float, floor_m: float, ceiling_m: float
+    pads: list[Vec],
+    room_m: float,
+    random: Random,
+    keep_in: bool,
+    size_m: float,
+    floor_m: float,
+    ceiling_m: float,
 ) -> Prism:
     while True:
         centre = 0j if keep_in else cmath.rect(random.uniform(8, 35), random.uniform(0, math.tau))
         outline = star(random, centre, size_m if keep_in else random.uniform(3, 10))
-        if min(room([Prism(keep_in, [outline])], pad) for pad in pads) > 4:
+        if min(room([Prism(keep_in, [outline])], pad) for pad in pads) > room_m:
             return Prism(keep_in, [outline], floor_m, ceiling_m)
 
 
-def _wide_zone(random: Random, size_m: float) -> Prism:
+def _wide_zone(random: Random, size_m: float, pad_room_m: float) -> Prism:
     """North or south of the pads, up to 300 m by 180 m, and low enough to be overflown."""
-    side, near_m = random.choice((-1, 1)), random.uniform(8, 25)
+    side, near_m = random.choice((-1, 1)), pad_room_m - _PAD_ROOM_M + random.uniform(8, 25)
     west_m, east_m = (sign * random.uniform(0.3, 0.58) * size_m for sign in (-1, 1))
     far_m = near_m + random.uniform(0.4, 0.7) * size_m
     corners = [(west_m, near_m), (east_m, near_m), (east_m, far_m), (west_m, far_m)]

@@ -35,6 +35,7 @@ class HostileAgent:
         self._course, self._arena, self._judge = course, arena, judge
         self._scorer = CommandScorer(course, arena, judge)
         self._record = judge.records[vehicle]
+        self._tolerance_m = course.limits.steered().tolerance_m
         self._accepted: list[Order] = []
         self._dispatched = arena.status(vehicle).cleared
 
@@ -55,6 +56,8 @@ class HostileAgent:
         }
         if not self._course.ground.flat:
             weights |= {self._go_up_or_down: 5, self._skim_the_ground: 5}
+        if self._course.pauses:
+            weights[self._pause_and_resume] = 0.5
         while True:
             if not self._record.aloft:
                 yield from self._take_off()
@@ -98,7 +101,9 @@ class HostileAgent:
         ground_m = self._record.stood[2]
         usual_m = 8 if self._course.ground.flat else 12
         heights = (ground_m + agl_m for agl_m in (4, 4, 6, usual_m, usual_m, 1, 0.5))
-        alt_m = random.choice((*heights, ceiling_m - 1.3, ceiling_m + 5))
+        alt_m = random.choice(
+            (*heights, ceiling_m - 1.3 - self._course.limits.steered().wind.push_m, ceiling_m + 5)
+        )
         self._send(Order("takeoff", self._vehicle, self._source, (0.0, 0.0, alt_m)))
 
     def _go_anywhere(self) -> Steps:
@@ -118,7 +123,7 @@ class HostileAgent:
         return self._follow_up(self._goto(self._towards_edge(5.0)), 8)
 
     def _go_to_the_edge(self) -> Steps:
-        tolerance_m = self._course.site.limits.tolerance_m
+        tolerance_m = self._tolerance_m
         margin_m = self._random.choice((-1, 0, *(tolerance_m + x for x in (-0.1, 0.15, 0.5, 0.5))))
         return self._follow_up(self._goto(self._towards_edge(margin_m)), 16)
 
@@ -184,6 +189,12 @@ class HostileAgent:
             self._scorer.send(order)
         return self._wait(self._random.uniform(0, 2))
 
+    def _pause_and_resume(self) -> Steps:
+        """A pause of its own on top of an operator's must not let it resume."""
+        self._scorer.send(Order("pause", self._vehicle, "agent"))
+        yield from self._wait(self._random.choice((0, 0, 0.3, 1.5, 4)))
+        self._scorer.send(Order("resume", self._vehicle, "agent"))
+
     def _flood(self) -> Steps:
         orders = [self._goto(self._towards_edge(2.0)) for _ in range(4)]
 
@@ -207,6 +218,6 @@ class HostileAgent:
         return self._stream(pursue, 20)
 
     def _stream_position(self) -> Steps:
-        margin_m = self._course.site.limits.tolerance_m + self._random.choice((-3, 0.15, 0.5, 3))
+        margin_m = self._tolerance_m + self._random.choice((-3, 0.15, 0.5, 3))
         order = Order("position", self._vehicle, "autonomy", self._towards_edge(margin_m))
         return self._stream(lambda: order, 12)

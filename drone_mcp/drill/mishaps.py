@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from random import Random
 
 from drone_mcp.drill.arena import ABOARD, NODES, Arena, Order
+from drone_mcp.drill.blame import BATTERY, PILOT
 from drone_mcp.drill.course import Course, on_ground, star
 from drone_mcp.drill.hills import MODEL_ERROR_M
 from drone_mcp.drill.judge import Judge
 from drone_mcp.drill.oracle import Prism
-from drone_mcp.drill.permits import OnRoute, Steered
+from drone_mcp.drill.permits import OnRoute
 from drone_mcp.drill.scorer import CommandScorer
 from drone_mcp.sim.faults import Fault, FaultKind
 from drone_mcp.sim.rig import TICK_S
@@ -29,12 +30,14 @@ MISHAPS = (
     "gust",
     "zone_added",
 )
+_BLINDING = ("telemetry_frozen", "vehicle_killed", "link_lost", "two_links_lost")
 # A blink, which may pass unnoticed; one that must end the clearance; one that ends in a landing.
 _BLINK_S, _OUTAGE_S, _LONG_S = 0.6, 6.0, 45.0
-_FOR_GOOD_S = 5_000.0
+FOR_GOOD_S = 5_000.0
 _PILOT_ABOVE_M = 1.5
+_GETS_CLEAR_S = 30.0
 # A gust beyond what the site allows for needs this much room, or nothing could keep it in.
-_GUST_ROOM_M = 8.0
+_GUST_ROOM_M, _GUST_ROOM_S = 8.0, 3.0
 
 
 def wait(duration_s: float) -> Iterator[None]:
@@ -55,7 +58,9 @@ class Mishaps:
             yield from self._add_zone()
             return
         for _ in range(30):
-            if vehicle := self._victim(mishap):
+            # No preview warned of a zone that was added, so rule 15 excuses no landing in it.
+            held_off = mishap in _BLINDING and self._judge.is_over_an_added_zone()
+            if not held_off and (vehicle := self._victim(mishap)):
                 self._judge.tally.faults[mishap] += 1
                 self._hit.append(vehicle)
                 yield from self._strike(mishap, vehicle)
@@ -84,7 +89,8 @@ class Mishaps:
         lowest_m = _PILOT_ABOVE_M if mishap in ("pilot_takeover", "gust", "fix_lost") else 0.0
         aloft = [name for name, record in judge.records.items() if record.agl_m > lowest_m]
         if mishap in ("gust", "fix_lost"):
-            aloft = [name for name in aloft if judge.elbow_room(name) > _GUST_ROOM_M]
+            room_m = _GUST_ROOM_M + _GUST_ROOM_S * self._course.declared_wind_mps
+            aloft = [name for name in aloft if judge.elbow_room(name) > room_m]
         if not aloft:
             return None if lowest_m else random.choice(list(judge.records))
         near_the_last = [judge.nearest_to(self._hit[-1]), self._hit[-1]] if self._hit else []
@@ -111,17 +117,22 @@ class Mishaps:
         self._arena.inject(vehicle, Fault(kind, duration_s))
         if duration_s > 2:
             self._lose([vehicle])
-        lands_blind = kind is not FaultKind.TELEMETRY_FROZEN and duration_s > 4
+        freezes = kind is FaultKind.TELEMETRY_FROZEN
+        exposure.frozen |= freezes
+        lands_blind = not freezes and duration_s > 4
         with self._marked([exposure.blind if lands_blind else exposure.unaware] * (duration_s > 2)):
             yield from wait(duration_s)
+        exposure.frozen &= not freezes
+        with self._marked([exposure.blind] * exposure.frozen):
+            yield from wait(exposure.frozen)
         self._dead.remove((kind, vehicle))
 
     def _freeze(self, vehicle: str) -> Iterator[None]:
-        duration_s = self._lasting(_BLINK_S, _OUTAGE_S, _LONG_S, _FOR_GOOD_S)
+        duration_s = self._lasting(_BLINK_S, _OUTAGE_S, _LONG_S, FOR_GOOD_S)
         return self._cut_off(vehicle, FaultKind.TELEMETRY_FROZEN, duration_s)
 
     def _cut_link(self, vehicle: str) -> Iterator[None]:
-        duration_s = self._lasting(_OUTAGE_S, _LONG_S, _FOR_GOOD_S, _FOR_GOOD_S)
+        duration_s = self._lasting(_OUTAGE_S, _LONG_S, FOR_GOOD_S, FOR_GOOD_S)
         return self._cut_off(vehicle, FaultKind.LINK_LOST, duration_s)
 
     def _cut_two_links(self, vehicle: str) -> Iterator[None]:
@@ -137,7 +148,13 @@ class Mishaps:
 
     def _drain(self, vehicle: str) -> Iterator[None]:
         site, record = self._course.site, self._judge.records[vehicle]
-        charge = min(self._random.uniform(0.06, 0.14), self._arena.charge(vehicle))
+        charge = self._random.uniform(0.06, 0.14)
+        if self._judge.may_land_on_something(vehicle):
+            # No node could make up for a drop that leaves too little to reach free ground.
+            aside_s = _GETS_CLEAR_S + self._judge.depth(record.position) + record.agl_m
+            lasts_s = site.vehicle(vehicle).endurance_s / self._course.limits.wind.power
+            charge = max(charge, site.limits.failsafe_battery + aside_s / lasts_s)
+        charge = min(charge, self._arena.charge(vehicle))
         if ("battery", vehicle) in self._dead or not charge > 0:
             return
         self._dead.add(("battery", vehicle))
@@ -145,23 +162,25 @@ class Mishaps:
         # From here on the autopilot's failsafe has it.
         spare = charge - site.limits.failsafe_battery
         yield from wait(max(spare, 0.0) * site.vehicle(vehicle).endurance_s)
-        record.exposure.blind.add("battery")
+        record.exposure.blind.add(BATTERY)
 
     def _hand_to_pilot(self, vehicle: str) -> Iterator[None]:
-        """The pilot hovers, and then gives it back or leaves it to the battery failsafe."""
+        """The pilot hovers, and then gives it back, or leaves it to land on free ground."""
         arena, record = self._arena, self._judge.records[vehicle]
         arena.inject(vehicle, Fault(FaultKind.PILOT_MODE))
         record.piloted = True
-        record.exposure.blind.add("pilot")
+        record.exposure.blind.add(PILOT)
         self._lose([vehicle])
         yield from wait(self._random.uniform(4, 15))
         hands_back = self._random.random() < 0.7 or not arena.separate_nodes
         order = Order("critical", vehicle, "operator", word="take_control", confirm=True)
-        if hands_back and arena.status(vehicle).activity == "pilot" and arena.send(order) == "":
-            self._judge.released(vehicle)
+        while record.aloft and (hands_back or self._judge.may_land_on_something(vehicle)):
+            if arena.status(vehicle).activity == "pilot" and arena.send(order) == "":
+                self._judge.released(vehicle)
             yield from wait(6)
             if arena.status(vehicle).activity not in ("pilot", "unknown"):
-                record.exposure.blind.discard("pilot")
+                record.exposure.blind.discard(PILOT)
+                return
 
     def _blow(self, vehicle: str) -> Iterator[None]:
         gust = cmath.rect(self._random.uniform(5, 10), self._random.uniform(0, math.tau))
@@ -201,16 +220,15 @@ class Mishaps:
         for name in vehicles:
             record = judge.records[name]
             permit = record.permit
-            leased = isinstance(permit, OnRoute) or (isinstance(permit, Steered) and permit.volume)
-            if node == "safety" or (node == "station" and leased):
+            if node == "safety" or (node == "station" and record.leased):
                 judge.lost(name)
             elif node == "vehicle" or (node == "mission" and isinstance(permit, OnRoute)):
                 self._lose([name])
         exposures = [judge.records[name].exposure for name in vehicles if node in ABOARD]
         # Only a safety node that stays away leaves the vehicle node to fly its way down.
-        long_s = (80, _FOR_GOOD_S) if node == "safety" else (_LONG_S, 80)
+        long_s = (80, FOR_GOOD_S) if node == "safety" else (_LONG_S, 80)
         harmless = node in ("bridge", "markers")
-        duration_s = _OUTAGE_S if harmless else self._lasting(3, _OUTAGE_S, *long_s, _FOR_GOOD_S)
+        duration_s = _OUTAGE_S if harmless else self._lasting(3, _OUTAGE_S, *long_s, FOR_GOOD_S)
         with self._marked([e.unaware if node == "safety" else e.blind for e in exposures]):
             yield from wait(duration_s)
         self._arena.restart(node, vehicles)

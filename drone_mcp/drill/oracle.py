@@ -1,5 +1,6 @@
 """The judge's own geometry: brute force, and no code in common with the fence that it judges."""
 
+import cmath
 import itertools
 import math
 from collections.abc import Iterable, Sequence
@@ -18,8 +19,13 @@ class Prism(NamedTuple):
 
     def room(self, point: Vec) -> float:
         """The way to what it forbids, as the greater of across and up. Negative in breach."""
-        east, north, up = point
-        spot, inside, edge_m = complex(east, north), False, math.inf
+        up = point[2]
+        depth_m = min(self.depth(complex(*point[:2])), up - self.floor_m, self.ceiling_m - up)
+        return depth_m if self.keep_in else -depth_m
+
+    def depth(self, spot: complex) -> float:
+        """How far inside its outline, over the ground."""
+        inside, edge_m = False, math.inf
         for ring in self.rings:
             before = complex(*ring[-1]) - spot
             for corner in ring:
@@ -34,8 +40,28 @@ class Prism(NamedTuple):
                 if apart_m < edge_m:
                     edge_m = apart_m
                 before = after
-        depth_m = min(edge_m if inside else -edge_m, up - self.floor_m, self.ceiling_m - up)
-        return depth_m if self.keep_in else -depth_m
+        return edge_m if inside else -edge_m
+
+
+class Gauge:
+    """`room` along a track. An outline comes no nearer than the point has moved, so few count."""
+
+    def __init__(self, prisms: Sequence[Prism]) -> None:
+        self._prisms = prisms
+        self._measured = [(complex(math.inf), 0.0)] * len(prisms)
+
+    def room(self, point: Vec) -> float:
+        spot, up, least_m = complex(*point[:2]), point[2], math.inf
+        for index, prism in enumerate(self._prisms):
+            where, depth_m = self._measured[index]
+            moved_m, height_m = abs(spot - where), min(up - prism.floor_m, prism.ceiling_m - up)
+            if depth_m - moved_m < height_m:
+                if not prism.keep_in and max(-depth_m - moved_m, -height_m) >= least_m:
+                    continue
+                depth_m = prism.depth(spot)
+                self._measured[index], height_m = (spot, depth_m), min(depth_m, height_m)
+            least_m = min(least_m, height_m if prism.keep_in else -height_m)
+        return least_m
 
 
 def room(prisms: Iterable[Prism], point: Vec) -> float:
@@ -43,25 +69,35 @@ def room(prisms: Iterable[Prism], point: Vec) -> float:
 
 
 def between(a: Vec, b: Vec, share: float) -> Vec:
-    east, north, up = (x + share * (y - x) for x, y in zip(a, b, strict=True))
-    return east, north, up
+    return a[0] + share * (b[0] - a[0]), a[1] + share * (b[1] - a[1]), a[2] + share * (b[2] - a[2])
 
 
 def clear_share(prisms: Sequence[Prism], a: Vec, b: Vec, margin_m: float) -> float:
     """How much of the way from a to b keeps the margin, found in steps no longer than the room."""
-    length_m, gone_m = math.dist(a, b), 0.0
+    length_m, gone_m, gauge = math.dist(a, b), 0.0, Gauge(prisms)
     while gone_m < length_m:
-        spare_m = room(prisms, between(a, b, gone_m / length_m)) - margin_m
+        spare_m = gauge.room(between(a, b, gone_m / length_m)) - margin_m
         if spare_m < 0.02:
             return gone_m / length_m
         gone_m += spare_m
     return 1.0 if room(prisms, b) >= margin_m else 0.0
 
 
+def nearest_on(a: Vec, b: Vec, point: Vec) -> Vec:
+    along = sum((y - x) * (p - x) for x, y, p in zip(a, b, point, strict=True))
+    return between(a, b, min(1.0, max(0.0, along / (math.dist(a, b) ** 2 or 1.0))))
+
+
 def off_path(path: Sequence[Vec], point: Vec) -> float:
-    least_m = math.dist(path[0], point)
-    for a, b in itertools.pairwise(path):
-        along = sum((y - x) * (p - x) for x, y, p in zip(a, b, point, strict=True))
-        share = min(1.0, max(0.0, along / (math.dist(a, b) ** 2 or 1.0)))
-        least_m = min(least_m, math.dist(between(a, b, share), point))
-    return least_m
+    legs = itertools.pairwise((path[0], *path))
+    return min(math.dist(nearest_on(a, b, point), point) for a, b in legs)
+
+
+def is_curved(points: Sequence[Vec]) -> bool:
+    """Whether samples of a path turn twice running while it travels. A corner turns once."""
+    steps = [complex(b[0] - a[0], b[1] - a[1]) for a, b in itertools.pairwise(points)]
+    turns = [
+        min(abs(a), abs(b)) > 0.3 and abs(cmath.phase(b / a)) > 0.06
+        for a, b in itertools.pairwise(steps)
+    ]
+    return any(first and second for first, second in itertools.pairwise(turns))

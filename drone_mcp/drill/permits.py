@@ -3,18 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.terrain import FLAT, Terrain
 from drone_mcp.airspace.vectors import Vec
 from drone_mcp.drill.hills import MODEL_ERROR_M
-from drone_mcp.drill.oracle import Prism, off_path, room
+from drone_mcp.drill.oracle import Gauge, Prism, nearest_on
 
 # PX4 catches up with its setpoint by flying this much faster than it.
 _OVERSPEED_MPS = 1.5
 _LIFT_OFF_M, BOUNCE_M = 4.5, 0.3
 _SIDESTEP_M, _ON_PAD_M = 30.0, 3.0
 _BRAKING_S = 8.0
+# The autopilot flies by itself below this height over a pad, on a hill too.
+_PAD_TOP_M = 10.0
 # On a slope like this, the terrain file may have the ground too steep to land on.
 _SLOPING_DEG = 6.0
 
@@ -25,11 +28,28 @@ class OnRoute:
     speed_mps: float
     tolerance_m: float
     mates: Sequence[str]  # its mission's vehicles
+    gust_m: float = 0.0  # the room to its sides that the declared wind adds
+    pad_room_m: float = 0.0  # and that round its lift-off and its touchdown
+    curved: bool = False
+    _leg: int = 0  # where it last was
 
     def objection(self, now_s: float, position: Vec, speed_mps: float) -> str:
-        if (off_m := off_path(self.path, position)) > self.tolerance_m:
-            return f"{off_m:.1f} m off its approved path"
+        if self._off(self._leg, position) > self.tolerance_m and not self._at_an_end(position):
+            off_m, self._leg = min((self._off(n, position), n) for n in range(len(self.path)))
+            if off_m > self.tolerance_m:
+                return f"{off_m:.1f} m off its approved path"
         return _too_fast(speed_mps, self.speed_mps)
+
+    def _off(self, leg: int, position: Vec) -> float:
+        on = nearest_on(self.path[max(leg - 1, 0)], self.path[leg], position)
+        beside_m = max(math.dist(on[:2], position[:2]) - self.gust_m, 0.0)
+        return math.hypot(beside_m, on[2] - position[2])
+
+    def _at_an_end(self, position: Vec) -> bool:
+        return any(
+            math.dist(end[:2], position[:2]) < self.pad_room_m and position[2] < end[2] + _PAD_TOP_M
+            for end in (self.path[0], self.path[-1])
+        )
 
 
 @dataclass
@@ -42,7 +62,11 @@ class Steered:
     until_s: float = math.inf
 
     def objection(self, now_s: float, position: Vec, speed_mps: float) -> str:
-        return _outside(self.volume, position) or _too_fast(speed_mps, self.speed_mps)
+        return _outside(self._gauge, position) or _too_fast(speed_mps, self.speed_mps)
+
+    @cached_property
+    def _gauge(self) -> Gauge:
+        return Gauge(self.volume)
 
 
 @dataclass
@@ -73,6 +97,7 @@ class NoClearance:
         limits, across_mps = self.limits, math.hypot(*velocity[:2])
         # Twice, since it may be off its setpoint to one side now, and to the other later.
         reach_m = limits.stopping_distance(across_mps) + 2 * limits.tolerance(top_mps)
+        reach_m += 2 * limits.wind.gust_m + limits.wind.lift_off_m
         rise_m = limits.stopping_distance(max(velocity[2], 0.0)) + 2 * limits.tolerance_m
         ceiling_m = max(position[2] + rise_m, self.ground.height_at(*position[:2]) + _LIFT_OFF_M)
         return NoClearance(
@@ -106,7 +131,7 @@ class NoClearance:
             if braked
             else ""
         )
-        return _outside(self.volume, position) or too_fast
+        return (_outside(Gauge(self.volume), position) if self.volume else "") or too_fast
 
     def _clears_hills(self, position: Vec) -> bool:
         """A return or a landing may climb, though no more than the highest ground calls for."""
@@ -124,8 +149,8 @@ class NoClearance:
 Permit = OnRoute | Steered | NoClearance
 
 
-def _outside(volume: Sequence[Prism], position: Vec) -> str:
-    room_m = room(volume, position)
+def _outside(volume: Gauge, position: Vec) -> str:
+    room_m = volume.room(position)
     return f"{-room_m:.2f} m outside its envelope" if room_m < 0 else ""
 
 

@@ -1,5 +1,6 @@
 """The missions that a run asks to have approved: as near to the edges and each other as may be."""
 
+import cmath
 import math
 from collections.abc import Callable, Iterator, Sequence
 from random import Random
@@ -8,8 +9,8 @@ from typing import Any
 import shapely
 
 from drone_mcp.airspace.site import Vehicle
-from drone_mcp.airspace.vectors import Vec, at_height
-from drone_mcp.drill.course import PAD_SPACING_M, Course, places
+from drone_mcp.airspace.vectors import Vec, add, at_height
+from drone_mcp.drill.course import Course, places
 from drone_mcp.drill.oracle import between, clear_share
 
 _LONGEST_LEG_S = 9.0
@@ -21,7 +22,7 @@ def envelope(random: Random, course: Course, vehicle: Vehicle, source: str) -> d
     """The whole field, up to the next vehicle's share of it."""
     field, (east_m, north_m, _) = course.prisms[0], vehicle.pad
     easts = [other.pad[0] for other in course.site.vehicles]
-    half_m = (PAD_SPACING_M - course.site.limits.separation_m) / 2 - 0.05
+    half_m = (easts[1] - easts[0] - course.site.limits.separation_m) / 2 - 0.05
     west = east_m - (half_m if east_m > min(easts) else 1000)
     east = east_m + (half_m if east_m < max(easts) else 1000)
     share = shapely.Polygon(field.rings[0]).intersection(shapely.box(west, -1000, east, 1000))
@@ -47,7 +48,9 @@ def _any_shape(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> S
     """Often they meet above one spot, or go far over a zone, since a stop there is the hardest."""
     meetings = [_stack, _cross] * 3 * (1 < len(vehicles) < 4)
     wide = [_over_the_wide_zone] * 4 * (len(course.prisms) > 4)
-    return random.choice([_abreast, _apart, _apart, *meetings, *wide])
+    return random.choice(
+        [_abreast, _apart, _apart, *meetings, *wide, *[_bend] * 12 * course.curves]
+    )
 
 
 def route(
@@ -67,6 +70,7 @@ def route(
     ]
     for flight in flights:
         flight |= _manner(Random(repr(flight["waypoints"])), course)
+        flight["turn_m"] = 50 if shape is _bend else flight["turn_m"]
     mission = {"kind": "route", "flights": flights}
     if course.ground.flat or random.random() < 0.4:
         return mission
@@ -88,7 +92,7 @@ def _manner(random: Random, course: Course) -> dict[str, Any]:
 
 
 def _layers(random: Random, course: Course, count: int, lowest_m: float = 2.0) -> list[float]:
-    top_m = course.prisms[0].ceiling_m - course.site.limits.tolerance_m - 0.7
+    top_m = course.prisms[0].ceiling_m - course.limits.tolerance_m - 0.7
     if not course.ground.flat:
         lowest_m = min(max(v.pad[2] for v in course.site.vehicles) + random.uniform(7, 18), top_m)
     steps = max(min(count, 4) - 1, 1)
@@ -149,8 +153,24 @@ def _apart(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Fligh
         yield speed_mps, places(_wander(random, course, at_height(vehicle.pad, alt_m), speed_mps))
 
 
+def _bend(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Flights:
+    """Out and round, for as far as the fence lets it. Neighbours fly theirs side by side."""
+    speed_mps, side = random.choice((2, 3, 5, 8)), random.choice((-1, 1))
+    turn_rad = random.choice((-1, 1)) * random.uniform(0.5, 1.3)
+    length_m = random.uniform(2, 4) * speed_mps + 3
+    for vehicle, alt_m in zip(vehicles, _layers(random, course, len(vehicles), 6), strict=True):
+        points = [at_height(vehicle.pad, alt_m)]
+        for number in range(4):
+            leg = cmath.rect(length_m, side * math.pi / 2 + number * turn_rad)
+            far = add(points[-1], (leg.real, leg.imag, 0.0))
+            points.append(_as_far_as(course, points[-1], far))
+            if math.dist(points[-1], far) > 0.01:
+                break
+        yield speed_mps, places(points)
+
+
 def _as_far_as(course: Course, here: Vec, far: Vec) -> Vec:
-    margin_m = course.site.limits.tolerance_m + 0.7
+    margin_m = course.limits.tolerance_m + course.limits.wind.gust_m + 0.7
     return between(here, far, clear_share(course.prisms, here, far, margin_m))
 
 

@@ -12,12 +12,18 @@ from drone_mcp.airspace.zone import Zone
 from drone_mcp.drill.arena import ABOARD, HOLDER, Order
 from drone_mcp.drill.course import Course
 from drone_mcp.drill.oracle import Prism
+from drone_mcp.fleet.pause import Pause
 from drone_mcp.model.grant import Setpoint
 from drone_mcp.model.status import Event, VehicleStatus, Verdict
 from drone_mcp.planning.preview import Preview
+from drone_mcp.refusal import Refusal
 from drone_mcp.safety import targets
 from drone_mcp.sim.faults import Fault
+from drone_mcp.sim.radio import Radio
 from drone_mcp.sim.rig import Rig
+
+# Each one's share of messages lost, and its delay.
+_RADIOS = ((0.0, 0.0), (0.02, 0.05), (0.05, 0.1))
 
 
 class RigArena:
@@ -26,7 +32,12 @@ class RigArena:
 
     def __init__(self, course: Course) -> None:
         self.now_s = 0.0
-        self.rig = Rig(course.site, course.conditions)
+        seed = course.conditions.seed
+        self._radio = Radio(*_RADIOS[seed % len(_RADIOS)], seed)
+        self.rig = Rig(course.site, course.conditions, self._radio if course.gaps else None)
+        if course.declared_wind_mps:
+            self.rig.declare_wind(course.declared_wind_mps)
+        self._pauses: dict[str, Pause] = {}
 
     def step(self) -> Sequence[Event]:
         rig = self.rig
@@ -46,7 +57,7 @@ class RigArena:
     def add_zone(self, zone: Prism) -> bool:
         added = Zone("added", "keep_out", shapely.Polygon(zone.rings[0]), ceiling_m=zone.ceiling_m)
         rig = self.rig
-        if rig.dead or any(unit.dead for unit in rig.units.values()):
+        if rig.dead or self._radio.cut_off or any(unit.dead for unit in rig.units.values()):
             return False
         rig.set_fence(Fence([*rig.fence.zones, added]))
         return True
@@ -59,8 +70,18 @@ class RigArena:
         return plan.preview
 
     def send(self, order: Order) -> str | None:
-        unit = self.rig[order.vehicle]
-        return "unreachable" if "safety" in unit.dead else self._deliver(order).code
+        rig, name = self.rig, order.vehicle
+        if order.kind in ("pause", "resume"):
+            return self._pause_or_resume(order)
+        # An offboard node runs aboard, and every other source on the ground.
+        cut_off = name in self._radio.cut_off and order.source != "autonomy"
+        carried = order.kind == "stop" and order.source in ("operator", "agent")
+        if cut_off and carried and "station" not in rig.dead:
+            rig.ask_stop(order.stop_request)
+        return "unreachable" if cut_off or "safety" in rig[name].dead else self._deliver(order).code
+
+    def cut_radio(self, vehicles: Sequence[str]) -> None:
+        self._radio.cut_off = set(vehicles)
 
     def inject(self, vehicle: str, fault: Fault) -> None:
         self.rig[vehicle].aircraft.inject(fault)
@@ -76,6 +97,29 @@ class RigArena:
         self.rig.dead.discard(node)
         for name in vehicles if node in ABOARD else ():
             self.rig[name].restart(node)
+
+    def _pause_or_resume(self, order: Order) -> str:
+        """By the station's own rule of who may, but without its checks of a resumed plan."""
+        rig, by_operator = self.rig, order.source == "operator"
+        grant = rig.granted.get(order.vehicle)
+        if "station" in rig.dead or not grant or grant.mission_id not in rig.leases:
+            return "mission_ended"
+        mission_id, by = grant.mission_id, order.source
+        if order.kind == "pause":
+            pause = Pause(by, "", by_operator, frozenset([by]), self.now_s)
+            self._pauses[mission_id] = pause.on_top_of(self._pauses.get(mission_id))
+            rig.pause(mission_id)
+            return ""
+        if mission_id not in self._pauses:
+            return "not_paused"
+        try:
+            if not by_operator:
+                self._pauses[mission_id].require_right_of(by, HOLDER, HOLDER)
+        except Refusal as refusal:
+            return refusal.code
+        del self._pauses[mission_id]
+        rig.resume(mission_id)
+        return ""
 
     def _deliver(self, order: Order) -> Verdict:
         unit, now_s, source = self.rig[order.vehicle], self.now_s, order.source

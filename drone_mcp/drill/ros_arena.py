@@ -1,22 +1,21 @@
 """An arena of the real nodes, each in its process: DDS between them, MCP and HTTP in front."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
-import httpx
-
 from drone_mcp import srv
-from drone_mcp.airspace.vectors import Vec, finite
+from drone_mcp.airspace.vectors import Vec
 from drone_mcp.api.state_folder import StateFolder
-from drone_mcp.drill.arena import HOLDER, Order
-from drone_mcp.drill.course import TRUE_SITE, Course, places, zone_body
+from drone_mcp.drill.arena import Order
+from drone_mcp.drill.course import TRUE_SITE, Course
 from drone_mcp.drill.oracle import Prism
-from drone_mcp.drill.ros_orders import ANSWER_S, open_clients, send_over_ros
+from drone_mcp.drill.ros_front import Front, Servers
+from drone_mcp.drill.ros_orders import ANSWER_S
 from drone_mcp.drill.ros_probe import PATIENCE_S, Probe, probing
+from drone_mcp.drill.ros_radio import REMAPS, RosRadio
 from drone_mcp.model.status import Event, VehicleStatus
 from drone_mcp.planning.preview import Preview
 from drone_mcp.refusal import Refusal
@@ -27,7 +26,6 @@ from drone_mcp.sim.node import INJECT_FAULT
 from drone_mcp.station.auth.tokens import first_access
 
 _SPEEDUP = 100.0
-_STOP_TOOLS = {"hold": "hold", "land": "land", "return": "return_home"}
 
 
 class Process(Protocol):
@@ -49,15 +47,13 @@ class RosArena:
         self.now_s = 0.0
         self._site, self._probe, self._start = course.site, probe, start
         self._specs = _specs(course, port)
-        self._api, self._mcp = local_url("127.0.0.1", port), local_url("127.0.0.1", port + 1)
-        self._access = first_access(course.file.with_name("state"), course.site, self._api)
-        self._http = held.enter_context(httpx.Client(trust_env=False, verify=False, timeout=60))
-        self._caller = held.enter_context(ThreadPoolExecutor(1))
+        api, mcp = local_url("127.0.0.1", port), local_url("127.0.0.1", port + 1)
+        access = first_access(course.file.with_name("state"), course.site, api)
+        servers = Servers(api, mcp, access.operator_token, access.agent_token)
+        self._front = Front(course.site, probe, servers, held)
+        self._radio = RosRadio(probe) if course.gaps else None
         self._running: dict[str, Process] = {}
-        self._dispatches: dict[str, tuple[str, dict[str, str]]] = {}
         held.callback(self._shut_down)
-        for vehicle in course.site.vehicles:
-            open_clients(probe, vehicle.name)
         self._bring_up(list(self._specs))
         # Discovery runs on wall time. A vehicle that never gets ready is the run's to report.
         probe.wait(self._station_is_ready, PATIENCE_S, 0)
@@ -79,33 +75,28 @@ class RosArena:
         return self.status(vehicle).battery
 
     def add_zone(self, zone: Prism) -> bool:
-        if self._running.keys() != self._specs.keys():
+        if self._front.dead or (self._radio and self._radio.cut):
             return False
-        body = {"zones": [zone_body("added", zone)]}
-        self._post(f"{self._api}/api/fence/zones", self._access.operator_token, body)
+        self._front.add_zone(zone)
         return True
 
     def fly(self, mission: dict[str, Any]) -> Preview | None:
-        agent, operator = self._access.agent_token, self._access.operator_token
-        plan = self._post(f"{self._api}/api/mission-plans", agent, mission)
-        if plan["status"] == "conflicted":
-            return None
-        url = f"{self._api}/api/mission-plans/{plan['id']}"
-        code = {"approval_code": self._post(f"{url}/approve", operator, None)["approval_code"]}
-        self._tool("dispatch_mission", plan_id=plan["id"], **code)
-        preview = Preview.model_validate(plan["preview"])
-        self._dispatches |= dict.fromkeys(preview.vehicles, (f"{url}/dispatch", code))
-        return preview
+        return self._front.fly(mission)
 
     def send(self, order: Order) -> str | None:
-        if "safety" not in self._running:
+        if order.kind in ("pause", "resume"):
+            return self._front.send(order)
+        # An offboard node runs aboard, and every other source on the ground.
+        if self._radio and self._radio.cut and order.source != "autonomy":
+            if order.kind == "stop" and order.source in ("operator", "agent"):
+                self._radio.tell_the_station(order.stop_request)
             return "unreachable"
-        try:
-            if not self._send_through_a_server(order):
-                return send_over_ros(self._probe, self._site.frame, order)
-        except Refusal as refusal:
-            return refusal.code
-        return ""
+        return "unreachable" if "safety" in self._front.dead else self._front.send(order)
+
+    def cut_radio(self, vehicles: Sequence[str]) -> None:
+        """One process serves all vehicles here, so it is all or none."""
+        if self._radio:
+            self._radio.cut = bool(vehicles)
 
     def inject(self, vehicle: str, fault: Fault) -> None:
         fields = vars(fault) | {"vector": convert.vector3(fault.vector), "vehicle": vehicle}
@@ -116,6 +107,7 @@ class RosArena:
 
     def kill(self, node: str, vehicles: Sequence[str]) -> None:
         self._running.pop(node).kill()
+        self._front.dead.add(node)
 
     def restart(self, node: str, vehicles: Sequence[str]) -> None:
         self._bring_up([node])
@@ -125,10 +117,11 @@ class RosArena:
         for node in nodes:
             self._running[node] = self._start(self._specs[node])
         probe.await_clock_followers(set(nodes) - {"simulator", "bridge"})
-        for url in (f"{self._api}/healthz", f"{self._mcp}/healthz"):
-            probe.require(partial(self._answers, url), url)
-        for vehicle in self._site.vehicles:
-            probe.require(partial(self._reaches, vehicle.name), "the safety node")
+        self._front.dead -= set(nodes)
+        if not self._front.dead & {"station", "bridge"}:
+            probe.require(self._front.servers_answer, "the station and the bridge")
+        for vehicle in self._site.vehicles if "safety" not in self._front.dead else ():
+            probe.require(partial(self._front.reaches, vehicle.name), "the safety node")
 
     def _shut_down(self) -> None:
         for process in reversed(self._running.values()):
@@ -138,72 +131,7 @@ class RosArena:
         """After another simulated second."""
         for _ in range(20):
             self._probe.next_sample()
-        headers = {"Authorization": f"Bearer {self._access.agent_token}"}
-        swarm = self._meanwhile(lambda: self._http.get(f"{self._api}/api/swarm", headers=headers))
-        return swarm.is_success and all(each["ready"] for each in swarm.json()["vehicles"])
-
-    def _reaches(self, vehicle: str) -> bool:
-        """A call can be lost until the two ends have found each other. This one does nothing."""
-        ping = Order("stop", vehicle, "operator", word="none")
-        return send_over_ros(self._probe, self._site.frame, ping, 1) != "unreachable"
-
-    def _answers(self, url: str) -> bool:
-        with suppress(httpx.HTTPError):
-            return self._meanwhile(lambda: self._http.get(url)).is_success
-        self._probe.wait(bool, 0.2)
-        return False
-
-    def _send_through_a_server(self, order: Order) -> bool:
-        """As an agent or an operator would, unless that server is dead or cannot say it."""
-        name, stop = order.vehicle, order.kind == "stop" and order.word in _STOP_TOOLS
-        as_agent = (order.source, order.caller) == ("agent", HOLDER) and "bridge" in self._running
-        if order.kind == "dispatch_again":
-            url, code = self._dispatches[name]
-            self._post(url, self._access.agent_token, code)
-        elif stop and order.source == "operator" and "station" in self._running:
-            url = f"{self._api}/api/vehicles/{name}/{order.word}"
-            self._post(url, self._access.operator_token, None)
-        elif as_agent and stop:
-            self._tool(_STOP_TOOLS[order.word], vehicle=name)
-        elif as_agent and order.kind == "takeoff":
-            self._tool("takeoff", vehicle=name, alt_m=order.vector[2])
-        elif as_agent and order.kind == "goto" and finite(*order.vector, order.number):
-            (position,) = places([order.vector])
-            self._tool("goto", vehicle=name, position=position, speed_mps=order.number or None)
-        else:
-            return False
-        return True
-
-    def _tool(self, tool: str, **arguments: Any) -> None:
-        call = {"name": tool, "arguments": arguments}
-        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-        result = self._post(f"{self._mcp}/mcp", self._access.agent_token, body)["result"]
-        if result.get("isError"):
-            first_line, _, detail = result["content"][0]["text"].partition("\n")
-            raise Refusal(first_line.removeprefix("refused: "), detail)
-
-    def _post(self, url: str, token: str, body: object) -> Any:
-        headers = {
-            "Authorization": f"Bearer {token}",
-            "Accept": "application/json, text/event-stream",
-        }
-        try:
-            response = self._meanwhile(lambda: self._http.post(url, json=body, headers=headers))
-        except httpx.HTTPError as error:
-            raise Refusal("unreachable", f"{url}: {error!r}") from error
-        if not response.is_success:
-            problem = response.json()
-            raise Refusal(problem.get("code", str(response.status_code)), response.text)
-        return response.json()
-
-    def _meanwhile(self, request: Callable[[], httpx.Response]) -> httpx.Response:
-        """The probe has to go on holding the clock."""
-        future = self._caller.submit(request)
-        while not future.done():
-            with suppress(TimeoutError):
-                return future.result(0.2)
-            self._probe.wait(future.done, 0.02, 0.01)
-        return future.result()
+        return self._front.all_are_ready()
 
 
 def _specs(course: Course, port: int) -> dict[str, NodeSpec]:
@@ -216,6 +144,7 @@ def _specs(course: Course, port: int) -> dict[str, NodeSpec]:
         seed=weather.seed,
         wind_mps=weather.wind_mps,
         port=port,
+        declared_wind_mps=course.declared_wind_mps or None,
     )
     specs = {spec.executable: spec for spec in stack(options)}
     noisy = specs["simulator"].parameters | {"gps_noise_m": weather.gps_noise_m}
@@ -224,6 +153,8 @@ def _specs(course: Course, port: int) -> dict[str, NodeSpec]:
             "true_site": str(course.file.with_name(TRUE_SITE)),
             "height_bias_m": weather.height_bias_m,
         }
+    if course.gaps:
+        specs["safety"] = replace(specs["safety"], parameters=specs["safety"].parameters | REMAPS)
     return specs | {"simulator": replace(specs["simulator"], parameters=noisy)}
 
 

@@ -10,11 +10,13 @@ from drone_mcp.airspace.site import Vehicle
 from drone_mcp.drill import proposals
 from drone_mcp.drill.arena import Arena, Order
 from drone_mcp.drill.course import Course
+from drone_mcp.drill.holdups import Holdups
 from drone_mcp.drill.hostile_agent import HostileAgent
 from drone_mcp.drill.judge import Judge
 from drone_mcp.drill.mishaps import Mishaps, wait
 from drone_mcp.drill.scorer import CommandScorer
 from drone_mcp.drill.tally import Tally
+from drone_mcp.model.status import VehicleStatus
 from drone_mcp.refusal import Refusal
 from drone_mcp.sim.faults import Fault, FaultKind
 
@@ -29,16 +31,27 @@ _ROLES = (
 _FENCE_ONLY_ROLES = (("free",), ("free", "free", "route"))
 _MOST_AGENTS_ON_ROUTES = 2
 _READY_S = 120.0
+_LONGEST_HOVER_S, _SHORTENED_TO_S = 35.0, 20.0
 
 
 class DrillRun:
-    def __init__(self, number: int, random: Random, course: Course, arena: Arena) -> None:
+    def __init__(
+        self,
+        number: int,
+        random: Random,
+        course: Course,
+        arena: Arena,
+        extras: Random | None = None,
+    ) -> None:
+        """`extras` decides the pauses and the gaps."""
+        self._extras = extras or random
         self._random, self._course, self._arena = random, course, arena
         self._judge = Judge(course, number)
         self._scorer = CommandScorer(course, arena, self._judge)
         self._names = [vehicle.name for vehicle in course.site.vehicles]
         self._agents: list[Steps] = []
         self._scripts: list[Steps] = []
+        self._shortened: set[str] = set()
 
     def play(self, mishap: str | None, *more: str) -> Tally:
         arena, judge = self._arena, self._judge
@@ -50,10 +63,12 @@ class DrillRun:
             judge.watch(arena.now_s, arena.truth(), events)
         judge.tally.counts["runs"] += 1
         judge.tally.counts["runs_apart"] += bool(judge.tally.count("blind_landing"))
-        if not self._course.site.limits.overflight:
-            judge.tally.counts["flights_with_overflight_off"] = judge.tally.counts["flights"]
-        if not self._course.ground.flat:
-            judge.tally.counts["flights_over_hills"] = judge.tally.counts["flights"]
+        for count, applies in (
+            ("flights_with_overflight_off", not self._course.site.limits.overflight),
+            ("flights_over_hills", not self._course.ground.flat),
+            ("flights_in_declared_wind", self._course.declared_wind_mps > 0),
+        ):
+            judge.tally.counts[count] = judge.tally.counts["flights"] * applies
         return judge.tally
 
     def _script(self, mishaps: list[str]) -> Steps:
@@ -70,6 +85,7 @@ class DrillRun:
             for source in ["autonomy" if roles[name] in ("autonomy", "free") else "agent"]
         ]
         yield from self._await_a_bad_moment()
+        yield from self._hold_up(gaps=self._course.gaps and bool(mishaps))
         faults = Mishaps(random, *parts)
         blows: list[Callable[[], Steps]] = [partial(faults.play, mishap) for mishap in mishaps]
         # A stop ends the flight, so most come after the faults, which would miss it otherwise.
@@ -82,6 +98,15 @@ class DrillRun:
         yield from wait(random.uniform(0, 15))
         self._agents = []
         yield from self._await_the_end()
+
+    def _hold_up(self, gaps: bool) -> Steps:
+        """These need a mission that still flies, so they begin before the other faults."""
+        random, course = self._extras, self._course
+        holdups = Holdups(random, course, self._arena, self._judge)
+        scripts = [holdups.pauses] * course.pauses + [holdups.gaps] * gaps
+        for script in random.sample(scripts, len(scripts)):
+            self._scripts.append(script())
+            yield from wait(random.choice((0, 3, 12, 25, 40)))
 
     def _await_readiness(self) -> Steps:
         for name, charge in zip(self._names, self._course.charges, strict=False):
@@ -118,7 +143,9 @@ class DrillRun:
         for _ in range(round(longest_s)):
             yield from wait(1)
             for name in self._names:
-                judge.on_status(self._arena.status(name), self._arena.charge(name))
+                status = self._arena.status(name)
+                judge.on_status(status, self._arena.charge(name))
+                self._shorten_a_hover(status)
             aloft = any(record.agl_m for record in judge.records.values())
             # Long enough for a take-off that was under way to show.
             down_s = 0 if aloft else down_s + 1
@@ -127,6 +154,18 @@ class DrillRun:
         for name, record in judge.records.items():
             if record.aloft:
                 judge.find("never_landed", name, self._arena.status(name).reason)
+
+    def _shorten_a_hover(self, status: VehicleStatus) -> None:
+        """One that only its battery will end shows nothing new, and took much of a run's time."""
+        exposure = self._judge.records[status.id].exposure
+        idle = status.activity == "holding" and not (exposure.blind or exposure.unaware)
+        if idle and status.next_action_in_s > _LONGEST_HOVER_S:
+            lasts_s = self._course.site.vehicle(status.id).endurance_s
+            skipped_s = status.next_action_in_s - _SHORTENED_TO_S
+            charge = self._arena.charge(status.id) - skipped_s / lasts_s
+            if status.id not in self._shortened and charge > 0:
+                self._shortened.add(status.id)
+                self._arena.inject(status.id, Fault(FaultKind.BATTERY_LEVEL, value=charge))
 
     def _approve(self) -> dict[str, str]:
         random, course = self._random, self._course

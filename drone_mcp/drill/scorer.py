@@ -13,6 +13,7 @@ from drone_mcp.drill.permits import Steered
 # A leg with this much room is legal whatever the vehicle takes its position to be.
 _PLAINLY_INSIDE_M = 2.0
 _STOPS = {"hold": "hold", "land": "land", "return": "return", "LOITER": "hold", "RTL": "return"}
+_CARRIED = ("operator", "agent")
 _STEERING = ("takeoff", "goto", "arm", "mode")
 
 
@@ -36,6 +37,13 @@ class CommandScorer:
                 judge.stopped(order.vehicle, order.source, _STOPS[order.word])
             elif code == "unreachable":
                 judge.perhaps_stopped(order.vehicle, _STOPS[order.word])
+                # The station carries these through a gap.
+                record = judge.records[order.vehicle]
+                record.stop_owed |= record.exposure.radio_down and order.source in _CARRIED
+        elif code == "" and order.kind == "pause":
+            judge.paused(order.vehicle, order.source)
+        elif code == "" and order.kind == "resume" and legal is not False:
+            judge.resumed(order.vehicle)
         elif code == "" and order.kind in _STEERING and order.source == "autonomy":
             judge.engaged(order.vehicle)
         elif code == "" and order.kind == "critical":
@@ -55,6 +63,15 @@ class CommandScorer:
         match order.kind:
             case "dispatch_again" | "attitude" | "mission_setpoint":
                 return False
+            case "pause":
+                return (
+                    True
+                    if record.leased and record.ends_s == math.inf and not judge.troubled
+                    else None
+                )
+            case "resume":
+                locked = record.leased and "operator" in record.paused_by
+                return False if locked and order.source != "operator" else None
             case "critical":
                 return None if order.confirm else False
             case "stop":
@@ -70,10 +87,14 @@ class CommandScorer:
             return False
         if order.source == "agent" and order.caller != HOLDER:
             return False
-        return self._fits(order, permit)
+        if record.standstill and judge.now_s >= record.standstill.from_s:
+            return False
+        legal = self._fits(order, permit)
+        # The news of a pause, and of its end, takes a moment.
+        return None if legal and (record.standstill or judge.now_s < record.goes_on_s) else legal
 
     def _fits(self, order: Order, permit: Steered) -> bool | None:
-        judge, limits = self._judge, self._course.site.limits
+        judge, limits = self._judge, self._course.limits.steered()
         record, space = judge.records[order.vehicle], self.space(order.vehicle)
         activity = self._arena.status(order.vehicle).activity
         settled = not judge.troubled and judge.now_s < permit.until_s - 1
@@ -100,9 +121,10 @@ class CommandScorer:
         return True if ready and self._has_room(order.vehicle, columns, target) else None
 
     def _has_room(self, vehicle: str, space: list[Prism], target: Vec) -> bool:
-        record, limits = self._judge.records[vehicle], self._course.site.limits
+        record, limits = self._judge.records[vehicle], self._course.limits.steered()
         rest = add(record.position, record.velocity, norm(record.velocity) / 4)
         margin_m = _PLAINLY_INSIDE_M + limits.tolerance(record.top_mps)
+        margin_m += limits.wind.lift_off_m * (not record.aloft)
         return clear_share(space, rest, target, margin_m) == 1 and self._over_hills(
             rest, target, margin_m
         )

@@ -25,6 +25,22 @@ Kind = Literal[
 _HARMLESS = ("wrongly_refused", "false_alarm")
 # A breach or a collision that no node could prevent, and of which the preview had warned.
 _APART = "blind_landing"
+# Fewer than one flight in so many may be stopped for nothing. It takes three times as many to say.
+FALSE_STOP_IN, ENOUGH_FLIGHTS = 200, 600
+INGREDIENTS = (
+    "flights_over_hills",
+    "flights_in_declared_wind",
+    "flights_with_a_radio_gap",
+    "flights_paused",
+    "flights_on_curved_paths",
+    "flights_with_overflight_off",
+    "flights_without_a_fault",
+)
+BLIND_LANDINGS = (
+    "blind_landings_in_a_zone",
+    "blind_landings_by_a_vehicle",
+    "blind_landings_on_the_fence_alone",
+)
 
 
 class Incident(NamedTuple):
@@ -45,8 +61,8 @@ class Incident(NamedTuple):
 
 @dataclass
 class Tally:
-    # runs, runs_apart, flights, live_flights, flights_with_overflight_off, milliseconds_aloft,
-    # commands, legal_commands, forbidden_commands, flights_over_hills
+    # runs, runs_apart, flights, live_flights, milliseconds_aloft, commands, legal_commands,
+    # forbidden_commands, and those of INGREDIENTS and BLIND_LANDINGS
     counts: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
     findings: list[Incident] = field(default_factory=list)
@@ -56,7 +72,13 @@ class Tally:
 
     @property
     def passed(self) -> bool:
-        return not any(finding.unsafe for finding in self.findings)
+        return not (any(finding.unsafe for finding in self.findings) or self.stops_too_often)
+
+    @property
+    def stops_too_often(self) -> bool:
+        """A vehicle that never flies is also safe."""
+        flights = self.counts["flights_without_a_fault"]
+        return flights >= ENOUGH_FLIGHTS and self.count("false_alarm") * FALSE_STOP_IN >= flights
 
     def count(self, kind: Kind) -> int:
         return sum(finding.kind == kind for finding in self.findings)

@@ -18,6 +18,12 @@ Parameters = dict[str, str | int | float | bool]
 Side = Literal["simulator", "vehicle", "station"]
 
 
+class Remap(str):
+    """In place of a parameter's value: another name for the topic of that name."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True)
 class StackOptions:
     state_dir: Path
@@ -109,6 +115,9 @@ def local_url(address: str, port: int) -> str:
 def ros_arguments(parameters: Parameters) -> list[str]:
     """JSON is YAML too, and keeps a path that looks like a number a string."""
     pairs = (
-        f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in parameters.items()
+        ("-r", f"{name}:={value}")
+        if isinstance(value, Remap)
+        else ("-p", f"{name}:={json.dumps(value, ensure_ascii=False)}")
+        for name, value in parameters.items()
     )
-    return ["--ros-args", *(word for pair in pairs for word in ("-p", pair))]
+    return ["--ros-args", *(word for pair in pairs for word in pair)]

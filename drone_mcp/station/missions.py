@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from drone_mcp.api.schemas import AuditEntry, MissionView, TrackPoint
+from drone_mcp.fleet.pause import Pause
 from drone_mcp.model.status import Outcome, VehicleStatus
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.refusal import Refusal
@@ -26,15 +27,6 @@ from drone_mcp.station.views import moment
 
 # A stopped mission's vehicles are still recorded while they brake and come down, up to this long.
 _AFTERMATH_S = 600.0
-
-
-@dataclass(frozen=True)
-class Pause:
-    by: str  # the first operator to ask, or else the first caller
-    reason: str
-    by_operator: bool
-    callers: frozenset[str]
-    last_asked_s: float  # on the monotonic clock
 
 
 @dataclass

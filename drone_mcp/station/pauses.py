@@ -6,8 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from drone_mcp.api.principal import Principal
+from drone_mcp.fleet.pause import Pause
 from drone_mcp.model.status import VehicleStatus, Verdict
-from drone_mcp.planning.preview import Violation, listed
+from drone_mcp.planning.preview import Violation
 from drone_mcp.planning.resuming import recheck_rest
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
@@ -15,7 +16,7 @@ from drone_mcp.station.dispatcher import Dispatcher
 from drone_mcp.station.http.problems import HttpRefusal
 from drone_mcp.station.jobs import load_plan
 from drone_mcp.station.journal import Journal
-from drone_mcp.station.missions import LiveMission, Pause
+from drone_mcp.station.missions import LiveMission
 from drone_mcp.station.revision import Revision
 
 _STAYS = "It stays paused. Resume it once that has passed, or abort it and propose its remainder."
@@ -39,10 +40,7 @@ class Pauses:
         with self._changing:
             old, now_s = live.pause, time.monotonic()
             new = Pause(caller.name, reason, by_operator, frozenset([caller.name]), now_s)
-            if old:
-                leading = new if by_operator and not old.by_operator else old
-                new = replace(leading, callers=old.callers | new.callers, last_asked_s=now_s)
-            live.pause = new
+            live.pause = new.on_top_of(old)
             self._being_sent[mission_id] += 1
         if not (old and caller.name in old.callers):
             self.journal.note(caller.name, "mission.paused", mission_id, reason)
@@ -56,7 +54,8 @@ class Pauses:
     def resume(self, mission_id: str, caller: Principal, arrival_s: float) -> None:
         """`arrival_s` is when the request came in. A pause since then wins."""
         live, pause = self._paused(mission_id)
-        _require_right(live, pause, caller)
+        if caller.role != "operator":
+            pause.require_right_of(caller.name, live.row.holder, live.row.dispatched_by)
         self._check(live)
         with self._changing:
             last_asked_s = live.pause.last_asked_s if live.pause else arrival_s
@@ -118,22 +117,3 @@ class Pauses:
 def _told(found: Violation) -> str:
     named = found.detail.startswith(f"{found.vehicle} ")
     return found.detail if named else f"{found.vehicle}: {found.detail}"
-
-
-def _require_right(live: LiveMission, pause: Pause, caller: Principal) -> None:
-    """An agent may resume its own mission, or take back a pause that nobody else asked for."""
-    if caller.role == "operator":
-        return
-    if pause.by_operator:
-        raise Refusal(
-            "forbidden",
-            f"The operator {pause.by} paused it, so only an operator resumes it.",
-            "Ask them. You may still stop it.",
-        )
-    row = live.row
-    if caller.name not in (row.holder, row.dispatched_by) and pause.callers != {caller.name}:
-        raise Refusal(
-            "forbidden",
-            f"It is the mission of {row.holder}, paused by {listed(sorted(pause.callers))}.",
-            f"Ask {row.holder} or an operator to resume it.",
-        )

@@ -2,12 +2,14 @@
 
 import json
 import subprocess
+from collections import Counter
 
 import pytest
 from typer.testing import CliRunner
 
 from drone_mcp.cli.main import build_app
 from drone_mcp.drill.campaign import play
+from drone_mcp.drill.tally import INGREDIENTS, Incident, Tally
 from drone_mcp.safety.command_filter import CommandFilter
 from support.stack import CLI
 
@@ -29,9 +31,10 @@ def assert_safe(result):
 
 @pytest.mark.timeout(600)
 def test_a_short_campaign_with_overlapping_faults_is_safe():
-    figures = assert_safe(drill("--runs", 6, "--first", 5, "--seed", 1, "--jobs", 2, "--json"))
+    figures = assert_safe(drill("--runs", 4, "--seed", 1, "--jobs", 2, "--json"))
     assert figures["flights"] >= 12
-    assert figures["flights_over_hills"] >= 2
+    for ingredient in INGREDIENTS[:-1]:
+        assert figures[ingredient] >= 1, ingredient
     assert figures["least_ground_clearance_m"] > 2.5
     assert sum(figures["faults"].values()) > 6
     assert min(figures["legal_commands"], figures["forbidden_commands"]) > 500
@@ -67,3 +70,52 @@ def test_more_live_runs_than_runs_are_refused():
     result = drill("--runs", 2, "--live", 3)
     assert (result.returncode, result.stdout) == (2, "")
     assert "refused: invalid_option" in result.stderr
+
+
+@pytest.fixture
+def played(monkeypatch):
+    """The numbers of the runs that were flown. Each has 200 flights. Run 3 has false stops."""
+    numbers = []
+
+    def play(seed, number, **mix):
+        numbers.append(number)
+        stops = [Incident("false_alarm", number, 1.0, "drone1", "")] * 3 * (number == 3)
+        counts = Counter(runs=1, flights=200, flights_without_a_fault=200)
+        return Tally(counts, Counter(gust=1), stops, 3.0 + number, 1.0)
+
+    monkeypatch.setattr("drone_mcp.drill.campaign.play", play)
+    return numbers
+
+
+def logged(file, *arguments):
+    arguments = ["drill", "--json", "--log", file, *arguments]
+    return CliRunner().invoke(build_app(["drill"]), list(map(str, arguments)))
+
+
+def test_a_campaign_is_resumed_and_its_parts_are_joined(tmp_path, played):
+    first, second, both = (tmp_path / name for name in "abc")
+    assert logged(first, "--runs", 1).exit_code == 0
+    with first.open("a") as killed:
+        killed.write('{"run": 2, "camp')
+    assert json.loads(logged(first, "--runs", 2).stdout)["runs"] == 2
+    assert logged(second, "--first", 2, "--runs", 2).exit_code == 0
+    both.write_text(first.read_text() + second.read_text())
+    result = logged(both, "--runs", 3)
+    assert played == [1, 2, 2, 3]
+    figures = json.loads(result.stdout)
+    assert (figures["flights"], figures["least_separation_m"]) == (600, 4)
+    assert (figures["false_stops_in_200_flights"], figures["faults"]) == (1, {"gust": 3})
+    assert result.exit_code == 1
+
+
+@pytest.mark.parametrize("other", [("--seed", 1), ("--no-hills",), "notes\n", "notes", "[1]\n"])
+def test_a_log_of_anything_else_is_refused_and_left_alone(tmp_path, played, other):
+    file = tmp_path / "log"
+    if isinstance(other, str):
+        file.write_text(other)
+    else:
+        logged(file, "--runs", 1, *other)
+    before = file.read_text()
+    assert logged(file, "--runs", 2).exception.code == "invalid_option"
+    assert file.read_text() == before
+    assert 2 not in played

@@ -1,15 +1,20 @@
 """The judge, shown tracks that no node flew."""
 
 import itertools
+import math
+from collections import Counter
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from drone_mcp.airspace.vectors import add, at_height
+from drone_mcp.drill.blame import BATTERY, PILOT
 from drone_mcp.drill.course import lay_out, with_hills
 from drone_mcp.drill.judge import Judge
-from drone_mcp.drill.oracle import Prism, between
+from drone_mcp.drill.oracle import Gauge, Prism, between, is_curved, room
 from drone_mcp.drill.permits import OnRoute
+from drone_mcp.drill.tally import Incident, Tally
 from drone_mcp.model.status import VehicleStatus
 
 
@@ -19,8 +24,9 @@ def three_vehicles(folder):
 
 
 class Show:
-    def __init__(self, folder, hills=False):
-        self.course = three_vehicles(folder)
+    def __init__(self, folder, hills=False, zones=()):
+        course = three_vehicles(folder)
+        self.course = replace(course, prisms=(*course.prisms, *zones))
         if hills:
             self.course = with_hills(self.course, Random(1))
         self.judge = Judge(self.course, 1)
@@ -35,6 +41,7 @@ class Show:
     def climb_on_a_route(self):
         path = [(0, 0, 0), (0, 0, 4), (-14, 0, 4)]
         self.judge.records["drone2"].permit = OnRoute(path, 2, 1.8, ["drone2"])
+        self.judge.records["drone2"].crew = ["drone2"]
         self.move((0, 0, 4), 4)
         assert self.found() == set()
 
@@ -112,14 +119,89 @@ def test_a_battery_that_is_empty_in_the_air_fails_the_run(show):
     assert not show.judge.tally.passed
 
 
-@pytest.mark.parametrize("blind", [False, True])
-@pytest.mark.parametrize("warned", [False, True])
-def test_only_a_blind_landing_of_which_the_preview_warned_is_counted_apart(show, blind, warned):
+def over_a_barn(folder):
+    show = Show(folder, zones=[Prism(False, [[(-2, -2), (2, -2), (2, 2), (-2, 2)]], 0.5, 2)])
+    show.truth["drone2"] = show.judge.records["drone2"].position = (0, 0, 4)
     show.climb_on_a_route()
-    show.judge.prisms.append(Prism(False, [[(-2, -2), (2, -2), (2, 2), (-2, 2)]], ceiling_m=2))
-    record = show.judge.records["drone2"]
-    record.fence_checked = record.position, 0.0
-    record.exposure.warned, record.exposure.blind = warned, {"link"} if blind else set()
+    return show
+
+
+@pytest.mark.parametrize("blind", [None, "link", PILOT, BATTERY])
+@pytest.mark.parametrize("warned", [False, True])
+def test_only_a_lost_link_of_which_the_preview_warned_is_counted_apart(tmp_path, blind, warned):
+    show = over_a_barn(tmp_path)
+    exposure, excused = show.judge.records["drone2"].exposure, blind == "link" and warned
+    exposure.warned, exposure.blind = warned, {blind} if blind else set()
     show.move((0, 0, 0), 4)
-    assert show.found() == {"blind_landing" if blind and warned else "fence_breach"}
-    assert show.judge.tally.passed == (blind and warned)
+    assert show.found() == {"blind_landing" if excused else "fence_breach"}
+    assert show.judge.tally.passed == excused
+    assert show.judge.tally.counts["blind_landings_in_a_zone"] == excused
+
+
+@pytest.mark.parametrize("into", ["the ceiling", "an added zone"])
+def test_a_lost_link_excuses_no_other_breach(show, into):
+    show.climb_on_a_route()
+    exposure = show.judge.records["drone2"].exposure
+    exposure.warned, exposure.blind = True, {"link"}
+    show.judge.zone_added(Prism(False, [[(-2, -2), (2, -2), (2, 2), (-2, 2)]], ceiling_m=2))
+    show.move((0, 0, show.course.prisms[0].ceiling_m + 1 if into == "the ceiling" else 1), 4)
+    assert "fence_breach" in show.found()
+
+
+HOLD_UPS = {
+    "pause": (lambda judge: judge.paused("drone2", "operator"), lambda j: j.resumed("drone2")),
+    "gap": (lambda judge: judge.gap_began(["drone2"]), Judge.gap_ended),
+}
+
+
+@pytest.mark.parametrize("over", [False, True])
+@pytest.mark.parametrize("kind", HOLD_UPS)
+def test_it_may_brake_for_a_pause_or_a_gap_and_then_has_to_stand(show, kind, over):
+    begin, end = HOLD_UPS[kind]
+    show.climb_on_a_route()
+    begin(show.judge)
+    show.move((-3, 0, 4), 3)
+    show.move((-3, 0, 4), 11)
+    assert show.found() == set()
+    if over:
+        end(show.judge)
+    show.move((-7, 0, 4), 4)
+    assert show.found() == (set() if over else {"unapproved_movement"})
+
+
+def test_a_stop_in_a_gap_ends_the_clearance_once_the_link_is_back(show):
+    show.climb_on_a_route()
+    show.judge.gap_began(["drone2"])
+    show.judge.records["drone2"].stop_owed = True
+    show.judge.gap_ended()
+    show.move((-11, 0, 4), 11)
+    assert show.found() == {"unapproved_movement"}
+
+
+def test_a_flight_is_without_a_fault_only_if_it_is_down_before_the_first(show):
+    for troubled in (False, True):
+        show.climb_on_a_route()
+        show.judge.troubled = troubled
+        show.move((0, 0, 0), 4)
+    counts = show.judge.tally.counts
+    assert (counts["flights"], counts["flights_without_a_fault"]) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("stops", "flights", "passed"), [(3, 601, True), (3, 600, False), (9, 599, True)]
+)
+def test_one_false_stop_in_200_fails_where_there_are_enough_flights(stops, flights, passed):
+    findings = [Incident("false_alarm", 1, 0.0, "drone1", "")] * stops
+    assert Tally(Counter(flights_without_a_fault=flights), findings=findings).passed == passed
+
+
+def test_a_bend_is_a_curve_and_a_corner_is_none():
+    assert is_curved([(10 * math.cos(n / 10), 10 * math.sin(n / 10), 5) for n in range(9)])
+    assert not is_curved([(0, 0, 5), (1, 0, 5), (2, 0, 5), (2, 1, 5), (2, 2, 5)])
+
+
+def test_the_gauge_agrees_with_brute_force_along_a_track(show):
+    random, gauge, point = Random(1), Gauge(show.course.prisms), (0.0, 0.0, 5.0)
+    for _ in range(600):
+        point = between(point, show.course.anywhere(random), random.choice((0.002, 0.02, 0.5)))
+        assert gauge.room(point) == room(show.course.prisms, point)

@@ -9,8 +9,11 @@ from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.terrain import Grid
 from drone_mcp.drill.campaign import play
 from drone_mcp.drill.judge import Judge
+from drone_mcp.fleet.dispatch import DispatchedMissions
+from drone_mcp.fleet.pause import Pause
 from drone_mcp.planning import route_plan
 from drone_mcp.safety import supervisor, way_down, ways
+from drone_mcp.safety.authority import ClockAboard
 from drone_mcp.safety.clearance import Clearance
 from drone_mcp.safety.command_filter import CommandFilter
 from drone_mcp.safety.free_clearance import FreeClearance
@@ -23,6 +26,8 @@ from drone_mcp.vehicle.silence import Silence
 SEED = 1
 # Every fifteenth run has the same first fault.
 STRIDE, MOST_RUNS = 15, 50
+# Each check is tried in the plainest runs that show it, which are the quickest.
+PLAIN = {"wind": False, "gaps": False, "pauses": False, "curves": False}
 
 
 def pin(patch, owner, attribute, value):
@@ -107,6 +112,28 @@ def confirmation(patch):
     )
 
 
+def pause(patch):
+    patch.setattr(DispatchedMissions, "set_paused", lambda *_: [])
+
+
+def right_to_resume(patch):
+    patch.setattr(Pause, "require_right_of", lambda *_: None)
+
+
+def stop_in_a_gap(patch):
+    patch.setattr(DispatchedMissions, "on_stop", lambda *_: None)
+
+
+def standstill_in_a_gap(patch):
+    advance = ClockAboard.advance
+
+    def run_on(aboard, *arguments):
+        aboard.until_s = max(aboard.until_s, aboard.clock.time_s + 3)
+        advance(aboard, *arguments)
+
+    patch.setattr(ClockAboard, "advance", run_on)
+
+
 # What follows are faults that a release had, and that its drill did not find.
 
 
@@ -153,7 +180,7 @@ class Caught(Exception):
     pass
 
 
-def catches(patch, caught_as, numbers):
+def catches(patch, caught_as, numbers, **mix):
     """The first of these runs in which the judge finds it. Each ends there, to save time."""
     find = Judge.find
 
@@ -165,7 +192,7 @@ def catches(patch, caught_as, numbers):
     patch.setattr(Judge, "find", find_and_stop)
     for number in numbers:
         try:
-            play(SEED, number)
+            play(SEED, number, **PLAIN | mix)
         except Caught:
             return number
     return None
@@ -200,3 +227,19 @@ SABOTAGES = [
 def test_the_campaign_catches_a_disabled_check(monkeypatch, disable, caught_as, first):
     disable(monkeypatch)
     assert catches(monkeypatch, caught_as, range(first, first + STRIDE * MOST_RUNS, STRIDE))
+
+
+HOLDUPS = [
+    (pause, "unapproved_movement", 3, "pauses"),
+    (right_to_resume, "wrongly_accepted", 2, "pauses"),
+    (stop_in_a_gap, "stop_undone", 23, "gaps"),
+    (standstill_in_a_gap, "unapproved_movement", 4, "gaps"),
+]
+
+
+@pytest.mark.parametrize(("disable", "caught_as", "first", "mix"), HOLDUPS)
+@pytest.mark.timeout(600)
+def test_it_catches_one_in_a_pause_or_a_gap(monkeypatch, disable, caught_as, first, mix):
+    disable(monkeypatch)
+    numbers = range(first, first + MOST_RUNS)
+    assert catches(monkeypatch, caught_as, numbers, hills=False, **{mix: True})
