@@ -10,7 +10,7 @@ from drone_mcp.ros import topics
 from drone_mcp.ros.stack import Remap
 
 _UP = {topics.LEASE: msg.Lease, topics.MISSION_CLOCK: msg.MissionClock}
-_DOWN: dict[str, Any] = {}
+_DOWN = {topics.PACKED_STATUS: msg.Packet}
 # For the safety node, which then meets the ground's nodes on none of these topics.
 REMAPS: dict[str, str] = {topic: Remap(f"aboard/{topic}") for topic in (*_UP, *_DOWN)}
 

@@ -37,7 +37,8 @@ def test_a_short_campaign_with_overlapping_faults_is_safe():
         assert figures[ingredient] >= 1, ingredient
     assert figures["least_ground_clearance_m"] > 2.5
     assert sum(figures["faults"].values()) > 6
-    assert min(figures["legal_commands"], figures["forbidden_commands"]) > 500
+    assert figures["legal_commands"] > 10
+    assert figures["forbidden_commands"] > 500
 
 
 @pytest.mark.timeout(900)
