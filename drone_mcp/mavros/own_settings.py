@@ -9,6 +9,7 @@ from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.node import Node
 
 from drone_mcp.airspace.site import Vehicle
+from drone_mcp.mavros.graph import GraphAnswers
 from drone_mcp.mavros.parameters import IDENTITY, from_value, to_value
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros.pending_call import PendingCall
@@ -35,8 +36,8 @@ _PATIENCE = _Need("cmd", "command_ack_timeout", 1.0, lambda wait_s: wait_s <= 1.
 class OwnSettings:
     """The plugins of MAVROS 2.15 ignore parameter files, so theirs are set by service."""
 
-    def __init__(self, node: Node, vehicle: Vehicle) -> None:
-        self._node, self._vehicle = node, vehicle
+    def __init__(self, node: Node, vehicle: Vehicle, graph: GraphAnswers | None = None) -> None:
+        self._node, self._vehicle, self._graph = node, vehicle, graph or GraphAnswers(node)
         self._needs = [_HEARTBEAT, _PATIENCE, *[_GROUND_STATION] * (vehicle.autopilot == "px4")]
         asked = {service: list(_FIXED) for service in IDENTITY["ardupilot"][1]}
         for need in self._needs:
@@ -115,7 +116,7 @@ class OwnSettings:
             "MAV_SYS_ID), and the same to its MAVROS as tgt_system and to the site as system_id."
         )
         # Whatever its namespace, MAVROS reaches its radio over topics that are named by the id.
-        if self._node.count_publishers(f"{link}/mavlink_source") > 1:
+        if self._graph.ask(_routers, link) > 1:
             detail = (
                 f"More than one MAVROS serves system id {target} on {link}, so their aircraft "
                 "get each other's commands. One that was killed counts for 20 s more."
@@ -148,3 +149,7 @@ class OwnSettings:
             "command holds up the next, even a kill."
         )
         return [Refusal("slow_commands", detail, SET_FOR_YOU)]
+
+
+def _routers(node: Node, link: str) -> int:
+    return int(node.count_publishers(f"{link}/mavlink_source"))

@@ -6,6 +6,7 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
 
 from drone_mcp.airspace.site import Site, Vehicle
+from drone_mcp.mavros.graph import GraphAnswers
 from drone_mcp.mavros.own_settings import OwnSettings
 from drone_mcp.mavros.parameter_download import ParameterDownload
 from drone_mcp.mavros.parameters import from_value
@@ -22,7 +23,9 @@ READ_TIMEOUT_S = 10.0
 class ParameterReader:
     """MAVROS answers from its copy, to which either autopilot reports every change."""
 
-    def __init__(self, node: Node, site: Site, vehicle: Vehicle) -> None:
+    def __init__(
+        self, node: Node, site: Site, vehicle: Vehicle, graph: GraphAnswers | None = None
+    ) -> None:
         namespace, self._autopilot = vehicle.mavros_namespace, vehicle.autopilot
         self._wanted = parameters_to_read(site, vehicle.autopilot) + camera_parameters(vehicle)
         settings = required_settings(site, vehicle.autopilot)
@@ -31,7 +34,7 @@ class ParameterReader:
         self._read = PendingCall(
             node, GetParameters, f"{namespace}/param/get_parameters", READ_TIMEOUT_S
         )
-        self.mavros = OwnSettings(node, vehicle)
+        self.mavros = OwnSettings(node, vehicle, graph)
         self.forget()
 
     def forget(self) -> None:

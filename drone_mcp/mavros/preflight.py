@@ -10,6 +10,7 @@ from rclpy.node import Node
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.mavros.fence_keeper import FenceKeeper
+from drone_mcp.mavros.graph import GraphAnswers
 from drone_mcp.mavros.health_watch import HealthWatch
 from drone_mcp.mavros.parameter_reader import ParameterReader
 from drone_mcp.mavros.rival_publishers import rival_publishers
@@ -30,9 +31,17 @@ class Preflight:
     An armed vehicle is judged against the fence that it took off with.
     """
 
-    def __init__(self, node: Node, site: Site, vehicle: Vehicle, state_dir: Path) -> None:
+    def __init__(
+        self,
+        node: Node,
+        site: Site,
+        vehicle: Vehicle,
+        state_dir: Path,
+        graph: GraphAnswers | None = None,
+    ) -> None:
         self._node, self._site, self._vehicle = node, site, vehicle
-        self._parameters = ParameterReader(node, site, vehicle)
+        self._graph = graph or GraphAnswers(node)
+        self._parameters = ParameterReader(node, site, vehicle, self._graph)
         self._fence = FenceKeeper(node, site, vehicle, Path(state_dir))
         self._watch = HealthWatch(node, vehicle)
         self._repeater: TransferRepeater | None = None
@@ -71,6 +80,8 @@ class Preflight:
         A ground station may have changed the fence since the last look, and nothing says so.
         """
         began_s, watch, ardupilot = now(), self._watch, self._vehicle.autopilot == "ardupilot"
+        self._graph.forget()
+        self._graph_due_s = -math.inf
         self._parameters.read_again()
         self._fence.read_again(began_s)
         while now() - began_s < LAST_CHECK_S:
@@ -134,7 +145,7 @@ class Preflight:
         self.warnings += return_warnings(vehicle, fence, self._parameters.values)
 
     def _keep_fence(self, now_s: float, armed: bool, fence: Fence) -> None:
-        self._repeater = self._repeater or repeater_for(self._node, self._parameters.mavros)
+        self._repeater = self._repeater or self._graph.ask(repeater_for, self._parameters.mavros)
         self._fence.tick(now_s, armed=armed, fence=fence)
         if self._repeater:
             self._repeater.tick(now_s, transferring=self._fence.transferring)
@@ -142,9 +153,9 @@ class Preflight:
     def _look_for_rivals(self) -> None:
         if time.monotonic() >= self._graph_due_s:
             self._graph_due_s = time.monotonic() + GRAPH_CHECK_S
-            vehicle, ours = self._vehicle, [self._node.get_fully_qualified_name()]
-            self._rivals = rival_publishers(
-                self._node, vehicle.name, vehicle.mavros_namespace, ours
+            vehicle, ours = self._vehicle, (self._node.get_fully_qualified_name(),)
+            self._rivals = self._graph.ask(
+                rival_publishers, vehicle.name, vehicle.mavros_namespace, ours
             )
 
 

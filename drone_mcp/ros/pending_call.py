@@ -13,6 +13,7 @@ class PendingCall:
         self._kind, self._timeout_s = kind, timeout_s
         self._future: Any = None
         self._deadline_s = 0.0
+        self._answered = False
         self.name = name
 
     @property
@@ -21,7 +22,8 @@ class PendingCall:
 
     @property
     def available(self) -> bool:
-        return not self.busy and bool(self._client.service_is_ready())
+        # Asking walks every endpoint of the network, twice. An answer is as good a sign.
+        return not self.busy and (self._answered or bool(self._client.service_is_ready()))
 
     def start(self, now_s: float, **fields: Any) -> bool:
         if not self.available:
@@ -36,7 +38,8 @@ class PendingCall:
     def take(self) -> Any:
         """The response, or None without one. A late one is dropped."""
         future, self._future = self._future, None
-        if future is not None and future.done():
+        self._answered = future is not None and future.done()
+        if self._answered:
             return future.result()
         if future is not None:
             self._client.remove_pending_request(future)

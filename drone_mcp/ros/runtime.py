@@ -70,6 +70,7 @@ class NodeRuntime:
         self.node.add_on_set_parameters_callback(self._keep_the_clock)
         self._ticks: list[Callable[[float], None]] = []
         self._sim_now_s = self._ticked_s = 0.0
+        self._sim_stamp = 0, 0
         self._ticked_wall_s = time.monotonic()
         if follow_clock and self.sim_time:
             self._ack = ClockAck(process=f"{name}-{os.getpid()}")
@@ -106,12 +107,17 @@ class NodeRuntime:
     def stamp(self) -> Any:
         return self.node.get_clock().now().to_msg()
 
+    def flat_stamp(self) -> tuple[int, int]:
+        """The stamp's seconds and nanoseconds, for a stream of a node that follows the clock."""
+        return self._sim_stamp if self.sim_time else divmod(time.time_ns(), 1_000_000_000)
+
     def every_tick(self, callback: Callable[[float], None]) -> None:
         """Calls it with `now()` 20 times a second of ROS time."""
         self._ticks.append(callback)
 
-    def every(self, period_s: float, callback: Callable[[float], None]) -> None:
-        stride, count = max(1, round(period_s / TICK_S)), 0
+    def every(self, period_s: float, callback: Callable[[float], None], turn: int = 0) -> None:
+        """Callers with different turns get different ticks, so that no one tick is long."""
+        stride, count = max(1, round(period_s / TICK_S)), -turn
 
         def sometimes(now_s: float) -> None:
             nonlocal count
@@ -181,7 +187,8 @@ class NodeRuntime:
         self.signals += 1
 
     def _on_clock(self, message: Any) -> None:
-        self._sim_now_s = message.clock.sec + message.clock.nanosec * 1e-9
+        self._sim_stamp = seconds, nanoseconds = message.clock.sec, message.clock.nanosec
+        self._sim_now_s = seconds + nanoseconds * 1e-9
         if abs(self._sim_now_s - self._ticked_s) > TICK_S - 1e-3:
             self._ticked_s = self._sim_now_s
             self._tick()

@@ -12,14 +12,19 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import BatteryState, NavSatFix, NavSatStatus
 from std_msgs.msg import Float64
-from transforms3d.euler import euler2quat
 
+from drone_mcp.ros import wire
 from drone_mcp.sim import messages
 from drone_mcp.sim.messages import LocalSetpoint, Message, Triple
 from drone_mcp.sim.vehicle import SimulatedVehicle
 
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 IGNORE_POSITION, IGNORE_VELOCITY, IGNORE_ACCELERATION = 0b111, 0b111 << 3, 0b111 << 6
+_ZERO, _UNKNOWN_COVARIANCE = (0.0, 0.0, 0.0), ((0.0,) * 9, NavSatFix.COVARIANCE_TYPE_UNKNOWN)
+_LOCAL_NED = mavros_msg.PositionTarget.FRAME_LOCAL_NED
+_IGNORE_YAW = mavros_msg.PositionTarget.IGNORE_YAW
+_IGNORE_YAW_RATE = mavros_msg.PositionTarget.IGNORE_YAW_RATE
+_STILL_WANTED = 20  # messages, before it asks again whether anyone listens
 
 
 class ReusedPublisher:
@@ -28,12 +33,19 @@ class ReusedPublisher:
     def __init__(self, node: Node, kind: Any, topic: str, qos: QoSProfile, frame: str = "") -> None:
         self._publisher = node.create_publisher(kind, topic, qos)
         self._latest: Message | None = None
+        self._wire, self._frame, self._wanted = wire.wire_of(kind), frame, 0
         self.message = kind()
         if frame:
             self.message.header.frame_id = frame
 
     def wanted(self) -> bool:
-        return bool(self._publisher.get_subscription_count())
+        if self._wanted:
+            self._wanted -= 1
+        elif self._publisher.get_subscription_count():
+            self._wanted = _STILL_WANTED
+        else:
+            return False
+        return True
 
     def wanted_or_changed(self, content: Message) -> bool:
         """A latched topic must stay current for whoever subscribes later."""
@@ -44,6 +56,10 @@ class ReusedPublisher:
         if stamp is not None:
             self.message.header.stamp = stamp
         self._publisher.publish(self.message)
+
+    def stream(self, stamp: Time, *values: Any) -> None:
+        """Cheaper, for the fast topics: the flat values of all that follows the header."""
+        self._publisher.publish(self._wire.write((stamp.sec, stamp.nanosec, self._frame, *values)))
 
 
 class Topics:
@@ -89,8 +105,9 @@ class Topics:
             messages.StatusText: self._send_text,
             messages.Packet: self._send_packet,
         }
+        raw = f"{namespace}/setpoint_raw/local"
+        wire.subscribe(node, mavros_msg.PositionTarget, raw, self._on_raw, qos_profile_sensor_data)
         for kind, topic, callback in (
-            (mavros_msg.PositionTarget, "setpoint_raw/local", self._on_raw),
             (PoseStamped, "setpoint_position/local", self._on_position),
             (TwistStamped, "setpoint_velocity/cmd_vel", self._on_velocity),
         ):
@@ -102,12 +119,8 @@ class Topics:
         for message in published:
             self._senders[type(message)](message, stamp)
         if self._truth.wanted():
-            _place(
-                self._truth.message.pose,
-                self._vehicle.position,
-                self._vehicle.airframe.attitude_rad,
-            )
-            self._truth.send(stamp)
+            turn = _quaternion(*self._vehicle.airframe.attitude_rad)
+            self._truth.stream(stamp, *self._vehicle.position, *turn)
 
     def _send_state(self, state: messages.State, stamp: Time) -> None:
         if self._state.wanted_or_changed(state):
@@ -117,8 +130,7 @@ class Topics:
 
     def _send_extended_state(self, state: messages.ExtendedState, stamp: Time) -> None:
         if self._extended_state.wanted_or_changed(state):
-            self._extended_state.message.landed_state = int(state.landed_state)
-            self._extended_state.send(stamp)
+            self._extended_state.stream(stamp, 0, state.landed_state)
 
     def _send_health(self, health: messages.SysStatus, stamp: Time) -> None:
         if self._health.wanted_or_changed(health):
@@ -149,22 +161,15 @@ class Topics:
 
     def _send_local_position(self, local: messages.LocalPosition, stamp: Time) -> None:
         if self._pose.wanted():
-            _place(self._pose.message.pose, local.position, (*local.tilt_rad, local.yaw_rad))
-            self._pose.send(stamp)
+            self._pose.stream(stamp, *local.position, *_quaternion(*local.tilt_rad, local.yaw_rad))
         if self._velocity.wanted():
-            linear = self._velocity.message.twist.linear
-            linear.x, linear.y, linear.z = local.velocity
-            self._velocity.send(stamp)
+            self._velocity.stream(stamp, *local.velocity, *_ZERO)
 
     def _send_global_position(self, fix: messages.GlobalPosition, stamp: Time) -> None:
         if self._fix.wanted():
-            out = self._fix.message
-            out.status.status = (
-                NavSatStatus.STATUS_FIX if fix.has_fix else NavSatStatus.STATUS_NO_FIX
-            )
-            out.status.service = NavSatStatus.SERVICE_GPS
-            out.latitude, out.longitude, out.altitude = fix.lat, fix.lon, fix.ellipsoid_alt_m
-            self._fix.send(stamp)
+            status = NavSatStatus.STATUS_FIX if fix.has_fix else NavSatStatus.STATUS_NO_FIX
+            place = fix.lat, fix.lon, fix.ellipsoid_alt_m
+            self._fix.stream(stamp, status, NavSatStatus.SERVICE_GPS, *place, *_UNKNOWN_COVARIANCE)
         if self._relative_alt.wanted():
             self._relative_alt.message.data = fix.relative_alt_m
             self._relative_alt.send(None)
@@ -191,17 +196,17 @@ class Topics:
         out.payload64 = struct.unpack(f"<{words}Q", payload.ljust(8 * words, b"\xa5"))
         self._raw.send(stamp)
 
-    def _on_raw(self, target: Any) -> None:
-        if target.coordinate_frame != target.FRAME_LOCAL_NED:
+    def _on_raw(self, values: list[Any]) -> None:
+        _, _, _, frame, mask, *x, yaw_rad, yaw_rate_rps = values
+        if frame != _LOCAL_NED:
             return
-        mask = target.type_mask
         self._vehicle.mavros.setpoint(
             LocalSetpoint(
-                None if mask & IGNORE_POSITION else _triple(target.position),
-                None if mask & IGNORE_VELOCITY else _triple(target.velocity),
-                None if mask & IGNORE_ACCELERATION else _triple(target.acceleration_or_force),
-                None if mask & target.IGNORE_YAW else target.yaw,
-                None if mask & target.IGNORE_YAW_RATE else target.yaw_rate,
+                None if mask & IGNORE_POSITION else (x[0], x[1], x[2]),
+                None if mask & IGNORE_VELOCITY else (x[3], x[4], x[5]),
+                None if mask & IGNORE_ACCELERATION else (x[6], x[7], x[8]),
+                None if mask & _IGNORE_YAW else yaw_rad,
+                None if mask & _IGNORE_YAW_RATE else yaw_rate_rps,
             )
         )
 
@@ -219,7 +224,13 @@ def _triple(vector: Any) -> Triple:
     return vector.x, vector.y, vector.z
 
 
-def _place(pose: Any, position: Triple, attitude_rad: Triple) -> None:
-    point, orientation = pose.position, pose.orientation
-    point.x, point.y, point.z = position
-    orientation.w, orientation.x, orientation.y, orientation.z = euler2quat(*attitude_rad).tolist()
+def _quaternion(roll: float, pitch: float, yaw: float) -> tuple[float, float, float, float]:
+    """x, y, z and w."""
+    sin_r, sin_p, sin_y = math.sin(roll / 2), math.sin(pitch / 2), math.sin(yaw / 2)
+    cos_r, cos_p, cos_y = math.cos(roll / 2), math.cos(pitch / 2), math.cos(yaw / 2)
+    return (
+        sin_r * cos_p * cos_y - cos_r * sin_p * sin_y,
+        cos_r * sin_p * cos_y + sin_r * cos_p * sin_y,
+        cos_r * cos_p * sin_y - sin_r * sin_p * cos_y,
+        cos_r * cos_p * cos_y + sin_r * sin_p * sin_y,
+    )

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from copy import deepcopy
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 from builtin_interfaces.msg import Time
 from rclpy.logging import get_logger
@@ -28,6 +29,7 @@ class Graph:
         self.services, self._calls = {}, []
 
     def create_publisher(self, _kind, topic, _qos):
+        """A topic that one end sends as bytes, the other end reads as bytes."""
         self.publishers[topic] += 1
         listeners = self._listeners[topic]
         return SimpleNamespace(
@@ -35,7 +37,7 @@ class Graph:
             get_subscription_count=listeners.__len__,
         )
 
-    def create_subscription(self, _kind, topic, callback, _qos):
+    def create_subscription(self, _kind, topic, callback, _qos, raw=False):
         self._listeners[topic].append(callback)
 
     def create_service(self, _kind, name, answer, **_):
@@ -46,7 +48,7 @@ class Graph:
             self._calls.append((self.services[name](deepcopy(request), kind.Response()), Future()))
             return self._calls[-1][1]
 
-        return SimpleNamespace(
+        return Mock(
             service_is_ready=lambda: name in self.services,
             call_async=call_async,
             remove_pending_request=id,
@@ -104,6 +106,9 @@ class Wired:
 
     def stamp(self):
         return Time(sec=int(self._now_s), nanosec=int(self._now_s % 1 * 1e9))
+
+    def flat_stamp(self):
+        return divmod(round(self._now_s * 1e9), 10**9)
 
     def every_tick(self, callback):
         self._ticks.append(callback)
