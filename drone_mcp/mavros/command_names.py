@@ -12,8 +12,7 @@ from mavros_msgs.srv import CommandBool, CommandTOL, SetMode
 from drone_mcp.airspace.site import Vehicle
 from drone_mcp.airspace.vectors import ZERO
 from drone_mcp.model.status import Verdict
-from drone_mcp.ros import topics
-from drone_mcp.ros.convert import vec
+from drone_mcp.ros import topics, wire
 from drone_mcp.ros.runtime import NodeRuntime
 from drone_mcp.safety import targets
 from drone_mcp.safety.command_filter import CommandFilter
@@ -23,11 +22,24 @@ from drone_mcp.safety.targets import RawSetpoint, Target
 _MAV_RESULT_DENIED = 2
 
 
-def _yaw(pose: Any) -> float:
-    """transforms3d would take longer over this than the fence check does."""
-    q = pose.orientation
-    w, x, y, z = q.w, q.x, q.y, q.z
-    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+def _pose(frame: int, values: list[Any]) -> RawSetpoint:
+    """Of a PoseStamped or a GeoPoseStamped."""
+    _, _, _, first, second, third, x, y, z, w = values
+    yaw_rad = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+    return RawSetpoint(frame, targets.POSITION_AND_YAW, (first, second, third), ZERO, yaw_rad)
+
+
+def _twist(values: list[Any]) -> RawSetpoint:
+    """With or without a header."""
+    *_, east, north, up, _, _, yaw_rate = values
+    mask = targets.VELOCITY_AND_YAW_RATE
+    return RawSetpoint(targets.LOCAL, mask, ZERO, (east, north, up), 0.0, yaw_rate)
+
+
+def _raw(values: list[Any]) -> RawSetpoint:
+    """Of a PositionTarget or a GlobalPositionTarget."""
+    _, _, _, frame, mask, *x, yaw_rad, yaw_rate = values
+    return RawSetpoint(frame, mask, (x[0], x[1], x[2]), (x[3], x[4], x[5]), yaw_rad, yaw_rate)
 
 
 def offer_mavros_names(
@@ -42,42 +54,20 @@ def offer_mavros_names(
     def local(raw: RawSetpoint) -> Target:
         return targets.local_target(raw, control.state)
 
-    def pose(m: Any) -> Target:
-        mask = targets.POSITION_AND_YAW
-        return local(RawSetpoint(targets.LOCAL, mask, vec(m.pose.position), ZERO, _yaw(m.pose)))
-
-    def geo_pose(m: Any) -> Target:
-        p, mask = m.pose.position, targets.POSITION_AND_YAW
-        place = (p.latitude, p.longitude, p.altitude)
-        raw = RawSetpoint(targets.ABOVE_SEA, mask, place, ZERO, _yaw(m.pose))
-        return targets.global_target(raw, frame)
-
-    def twist(m: Any) -> Target:
-        mask = targets.VELOCITY_AND_YAW_RATE
-        return local(RawSetpoint(targets.LOCAL, mask, ZERO, vec(m.linear), 0.0, m.angular.z))
-
-    def raw(m: Any, position: tuple[float, float, float]) -> RawSetpoint:
-        return RawSetpoint(
-            m.coordinate_frame, m.type_mask, position, vec(m.velocity), m.yaw, m.yaw_rate
-        )
-
-    def raw_global(m: Any) -> Target:
-        return targets.global_target(
-            raw(m, (m.latitude, m.longitude, m.altitude)), frame, control.home[2]
-        )
+    def on_earth(raw: RawSetpoint) -> Target:
+        return targets.global_target(raw, frame, control.home[2])
 
     def take_off(request: Any) -> Verdict:
         # As on the real thing: PX4 counts from sea level, ArduPilot from home.
         zero_m = -frame.alt_m if vehicle.autopilot == "px4" else control.home[2]
         return command_filter.takeoff(runtime.now(), source, "", request.altitude + zero_m)
 
-    def topic(kind: Any, name: str, read: Callable[[Any], Target]) -> None:
-        runtime.node.create_subscription(
+    def topic(kind: Any, name: str, read: Callable[[list[Any]], Target]) -> None:
+        wire.subscribe(
+            runtime.node,
             kind,
             topics.of_source(vehicle.name, source, name),
-            lambda message: command_filter.target(
-                runtime.now(), source, lambda: read(message), name
-            ),
+            lambda values: command_filter.target(runtime.now(), source, lambda: read(values), name),
             topics.STREAM,
         )
 
@@ -93,12 +83,14 @@ def offer_mavros_names(
 
         runtime.node.create_service(kind, topics.of_source(vehicle.name, source, name), answer)
 
-    topic(PoseStamped, "setpoint_position/local", pose)
-    topic(GeoPoseStamped, "setpoint_position/global", geo_pose)
-    topic(TwistStamped, "setpoint_velocity/cmd_vel", lambda m: twist(m.twist))
-    topic(Twist, "setpoint_velocity/cmd_vel_unstamped", twist)
-    topic(PositionTarget, "setpoint_raw/local", lambda m: local(raw(m, vec(m.position))))
-    topic(GlobalPositionTarget, "setpoint_raw/global", raw_global)
+    topic(PoseStamped, "setpoint_position/local", lambda v: local(_pose(targets.LOCAL, v)))
+    topic(
+        GeoPoseStamped, "setpoint_position/global", lambda v: on_earth(_pose(targets.ABOVE_SEA, v))
+    )
+    topic(TwistStamped, "setpoint_velocity/cmd_vel", lambda v: local(_twist(v)))
+    topic(Twist, "setpoint_velocity/cmd_vel_unstamped", lambda v: local(_twist(v)))
+    topic(PositionTarget, "setpoint_raw/local", lambda v: local(_raw(v)))
+    topic(GlobalPositionTarget, "setpoint_raw/global", lambda v: on_earth(_raw(v)))
     topic(AttitudeTarget, "setpoint_raw/attitude", lambda _: targets.refuse_attitude())
     service(CommandBool, "cmd/arming", lambda r: command_filter.arm(runtime.now(), source, r.value))
     service(CommandTOL, "cmd/takeoff", take_off)

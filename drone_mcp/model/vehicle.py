@@ -76,6 +76,12 @@ def braking_point(position: Vec, velocity: Vec) -> Vec:
     return add(position, velocity, _BRAKE_DELAY_S + norm(velocity) / (2 * BRAKE_MPS2))
 
 
+def sweep_m(velocity: Vec) -> float:
+    """How far it gets in a second's flight and the braking after that."""
+    speed = norm(velocity)
+    return speed * (1 + _BRAKE_DELAY_S + speed / (2 * BRAKE_MPS2))
+
+
 def may_land_blind(here: Vec, fence: Fence, others: Iterable[Vec], limits: Limits) -> bool:
     """For a vehicle node with no way down: not onto a keep-out zone, nor onto a vehicle."""
     apart_m = limits.separation_m + limits.tolerance_m

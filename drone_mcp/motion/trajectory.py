@@ -30,9 +30,12 @@ class Segment(NamedTuple):
     pace_mps: float = 0.0
 
     def after(self, elapsed_s: float) -> Motion:
-        velocity = add(self.velocity, self.acceleration, elapsed_s)
-        position = add(self.position, add(self.velocity, velocity), elapsed_s / 2)
-        return Motion(position, velocity, self.acceleration)
+        # Spelt out, since every setpoint comes by here several times.
+        _, _, (x, y, z), (vx, vy, vz), acceleration, _ = self
+        (ax, ay, az), half_s = acceleration, elapsed_s / 2
+        ux, uy, uz = vx + ax * elapsed_s, vy + ay * elapsed_s, vz + az * elapsed_s
+        position = x + (vx + ux) * half_s, y + (vy + uy) * half_s, z + (vz + uz) * half_s
+        return Motion(position, (ux, uy, uz), acceleration)
 
     @property
     def end_s(self) -> float:

@@ -14,7 +14,7 @@ from drone_mcp.model.grant import Setpoint
 from drone_mcp.model.status import Event, Verdict
 from drone_mcp.model.vehicle import Command
 from drone_mcp.motion.reservation import Reservation
-from drone_mcp.ros import convert, photo_messages, topics
+from drone_mcp.ros import convert, photo_messages, topics, vehicle_wire, wire
 from drone_mcp.ros.fence_feed import FenceFeed
 from drone_mcp.ros.goal_actions import GoalActions
 from drone_mcp.ros.memory_file import MemoryFile
@@ -90,16 +90,16 @@ class SafetyNode:
         self._commands = runtime.node.create_publisher(
             msg.VehicleCommand, topics.command(vehicle.name), topics.RELIABLE
         )
-        self._command = msg.VehicleCommand()
         self._file = MemoryFile(runtime, vehicle)
         self.supervisor = supervisor = Supervisor(
             runtime.site, vehicle, reporter.traffic, self, self._file.memory
         )
         self.command_filter = command_filter = CommandFilter(supervisor, self)
-        runtime.node.create_subscription(
+        wire.subscribe(
+            runtime.node,
             msg.VehicleState,
             topics.state(vehicle.name),
-            lambda message: supervisor.on_state(runtime.now(), convert.state_from(message)),
+            lambda values: supervisor.on_state(runtime.now(), vehicle_wire.state_of(values)),
             topics.STREAM,
         )
         self._serve(
@@ -128,8 +128,7 @@ class SafetyNode:
             actions.tick(now_s)
 
     def command(self, command: Command) -> None:
-        convert.fill_command(self._command, command)
-        self._commands.publish(self._command)
+        self._commands.publish(vehicle_wire.command_bytes(command))
 
     def _offer(self, source: str) -> None:
         command_filter, now = self.command_filter, self._runtime.now

@@ -121,7 +121,7 @@ class VehicleControl:
     def charge(self) -> float:
         """Never unknown, so that a hover always has an end."""
         reported = self.state.battery if self.heard else math.nan
-        power = self.margins.windiest.wind.power
+        power = self.margins.windiest.wind.power if math.isnan(reported) else 1.0
         return self._gauge.read(self.now_s, reported, not self.airborne, power)
 
     @property

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, add, dot, norm, segment_distance, sub
 from drone_mcp.model.status import VehicleStatus
-from drone_mcp.model.vehicle import VehicleState, braking_point
+from drone_mcp.model.vehicle import VehicleState, braking_point, sweep_m
 from drone_mcp.motion.energy import BRAKING_S, DETOUR, battery_needed
 from drone_mcp.motion.ground import can_land_at, foot
 from drone_mcp.motion.reservation import Reservation
@@ -24,6 +24,7 @@ _RECENT_S = 0.3
 _NO_PROGRESS_S, _PROGRESS_M = 8.0, 0.5
 _JUMP_M = 2.5
 _MOST_WANDER_M = 4.0
+_GIVE_WAY_M = 0.75
 _WAITING_MPS, _OVERHEAD_S = 0.7, 3.0
 # Lower than this, taking a landing back from the autopilot would come too late.
 _COMMITTED_M = 2.0
@@ -216,7 +217,9 @@ class Monitor:
         control = self._control
         here, limits = control.position, control.limits
         reach_m = limits.separation_m + 2 * limits.stopping_distance(limits.max_speed_mps)
-        for other in control.traffic.near(control.vehicle.name, here, reach_m, control.now_s):
+        clear_m = limits.separation_m + _GIVE_WAY_M + sweep_m(control.state.velocity)
+        name = control.vehicle.name
+        for other in control.traffic.near(name, here, reach_m, control.now_s, clear_m):
             there = control.traffic.position_now(other, control.now_s)
             if other.cleared and other.mission_id == mission_id:
                 # One that has gone quiet stops no sooner than this, and the clock allows for it.
@@ -241,7 +244,7 @@ class Monitor:
         steered = other.activity in ("flying", "returning")
         give_way = not steered or other.id < control.vehicle.name
         paths = (here, braking_point(here, velocity), there, braking_point(there, other.velocity))
-        return segment_distance(*paths) < separation_m + (0.75 if give_way else 0.25)
+        return segment_distance(*paths) < separation_m + (_GIVE_WAY_M if give_way else 0.25)
 
     def _battery(self, clearance: Clearance | None) -> Iterator[Finding]:
         control = self._control
@@ -256,10 +259,11 @@ class Monitor:
         home_s = home_s if planned_s is None else min(home_s, planned_s)
         # A plan keeps the whole reserve, so one that goes as planned never gets here.
         needed = battery_needed(home_s, control.endurance_s) + limits.battery_reserve / 2
-        self.spare_battery = control.charge - needed
+        charge = control.charge
+        self.spare_battery = charge - needed
         if empty := list(self._battery_empty()):
             yield from empty
-        elif control.charge < needed:
+        elif charge < needed:
             yield self._low("battery", needed, "get home")
 
     def _battery_empty(self) -> Iterator[Finding]:

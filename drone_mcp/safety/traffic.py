@@ -11,7 +11,7 @@ from drone_mcp.airspace.vectors import ZERO, Vec, add, at_height, norm
 from drone_mcp.airspace.wind import MOST_WIND_MPS
 from drone_mcp.model.heights import Reading, against_each_other
 from drone_mcp.model.status import VehicleStatus
-from drone_mcp.model.vehicle import braking_point
+from drone_mcp.model.vehicle import braking_point, sweep_m
 from drone_mcp.motion.ground import foot
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.refusal import Refusal
@@ -42,12 +42,15 @@ class Traffic:
         self._heard_s = dict.fromkeys(self._statuses, -math.inf)
         # How far off each one's place and paths may be, for having been packed for the radio.
         self.rounded_m = dict.fromkeys(self._statuses, 0.0)
+        # Each one's place as east + north * 1j, and how far round that it may soon be.
+        self._places = {v.name: (complex(*v.pad[:2]), 0.0) for v in site.vehicles}
         self._ever_located = dict.fromkeys(self._statuses, False)
         self._claims: dict[str, tuple[str, int, Reservation]] = {}
         self._ways_down: dict[str, Reservation] = {}
         # Worked out when first asked for, and dropped with the next news.
         self._bounds: dict[str, tuple[float, float, float, float]] = {}
         self._stopped: tuple[float, dict[str, list[VehicleStatus]]] = (math.nan, {})
+        self._doubtful: tuple[float, list[str]] = (math.nan, [])
         self._curtains: dict[str, tuple[Reservation, Reservation, Reservation]] = {}
         self._heights: tuple[float, dict[str, Refusal]] = (-math.inf, {})
 
@@ -76,11 +79,13 @@ class Traffic:
             self._heights = -math.inf, {}
         self._ever_located[status.id] |= status.located
         self._statuses[status.id], self._heard_s[status.id] = status, now_s
+        place = complex(status.east_m, status.north_m)
+        self._places[status.id] = place, sweep_m(status.velocity) + rounded_m
         self._bounds.pop(status.id, None)
         # A safety node that has restarted has none yet, while its vehicle node keeps the last.
         if status.way_down or not status.airborne or status.activity == "pilot":
             self.set_way_down(status.id, status.way_down)
-        self._stopped = math.nan, {}
+        self._stopped, self._doubtful = (math.nan, {}), (math.nan, [])
 
     def set_way_down(self, vehicle: str, corners: tuple[Vec, ...]) -> None:
         known = self._ways_down.get(vehicle)
@@ -94,6 +99,7 @@ class Traffic:
     def vouch_for(self, now_s: float, vehicles: Iterable[str]) -> None:
         """Someone else still hears them, and would say if they were near or lost."""
         self._heard_s.update(dict.fromkeys(vehicles, now_s))
+        self._doubtful = math.nan, []
 
     def for_passing_on(self, now_s: float) -> Iterator[VehicleStatus]:
         """Everyone ever heard, as of now. A lost one keeps its run, by which its claim is known."""
@@ -125,12 +131,13 @@ class Traffic:
         return [self.status(vehicle, now_s) for vehicle in self._statuses]
 
     def near(
-        self, vehicle: str, point: Vec, reach_m: float, now_s: float
+        self, vehicle: str, point: Vec, reach_m: float, now_s: float, clear_m: float = math.inf
     ) -> Iterator[VehicleStatus]:
-        """The others within reach of the point over the ground."""
-        for name, other in self._statuses.items():
-            beside_m = math.hypot(other.east_m - point[0], other.north_m - point[1])
-            if beside_m < reach_m and name != vehicle:
+        """The others within reach over the ground, but for any whose sweep stays clear_m away."""
+        here = complex(point[0], point[1])
+        for name, (place, swept_m) in self._places.items():
+            beside_m = abs(place - here)
+            if beside_m < reach_m and not beside_m > clear_m + swept_m and name != vehicle:
                 yield self.status(name, now_s)
 
     def position_now(self, status: VehicleStatus, now_s: float) -> Vec:
@@ -242,20 +249,29 @@ class Traffic:
         )
         for status in near:
             way = self._ways_down.get(status.id)
-            others = list(self._obstacles_of(status, now_s))
-            if way and status.located:
-                # A vehicle of the same mission stops too, and so gives up its path.
-                mate = status.cleared and status.mission_id == mission_id
-                others = [Obstacle(way, body=True), *(o for o in others if not (o.body or mate))]
-            obstacles += others
+            if not (way and status.located):
+                obstacles += self._obstacles_of(status, now_s)
+                continue
+            obstacles.append(Obstacle(way, body=True))
+            # A vehicle of the same mission stops too, and so gives up its path.
+            if not (status.cleared and status.mission_id == mission_id):
+                obstacles += (each for each in self._obstacles_of(status, now_s) if not each.body)
         return obstacles
 
     def out_of_control(self, vehicle: str, now_s: float) -> list[VehicleStatus]:
         """The others in the air that are lost, or under a pilot or a failsafe."""
+        if self._doubtful[0] != now_s:
+            names = [
+                name
+                for name, last in self._statuses.items()
+                if not last.located
+                or last.activity == "pilot"
+                or now_s - self._heard_s[name] > LOST_S
+            ]
+            self._doubtful = now_s, names
         return [
             status
-            for name, last in self._statuses.items()
-            if not last.located or last.activity == "pilot" or now_s - self._heard_s[name] > LOST_S
+            for name in self._doubtful[1]
             if name != vehicle
             and (
                 _is_lost(status := self.status(name, now_s))
@@ -312,19 +328,17 @@ class Traffic:
         here, velocity = status.position, status.velocity
         farthest = braking_point(add(here, velocity, _EXTRAPOLATED_S), velocity)
         radius_m = self._room_m(vehicle) + _UNKNOWN_CLAIM_M * bool(status.claim_number)
-        spaces = [Reservation(vehicle, (here, farthest), None, radius_m)]
-        if status.claim_number and vehicle in self._claims:
-            spaces.append(self._claims[vehicle][2])
-        if vehicle in self._ways_down:
-            spaces.append(self._ways_down[vehicle])
-        margin_m = max(space.radius_m for space in spaces) if status.located else math.inf
-        west, south, east, north = zip(*(space.bounds for space in spaces), strict=True)
-        box = self._bounds[vehicle] = (
-            min(west) - margin_m,
-            min(south) - margin_m,
-            max(east) + margin_m,
-            max(north) + margin_m,
-        )
+        west, east = sorted((here[0], farthest[0]))
+        south, north = sorted((here[1], farthest[1]))
+        claim = self._claims.get(vehicle) if status.claim_number else None
+        for space in (claim[2] if claim else None, self._ways_down.get(vehicle)):
+            if space:
+                bounds, radius_m = space.bounds, max(radius_m, space.radius_m)
+                west, south = min(west, bounds[0]), min(south, bounds[1])
+                east, north = max(east, bounds[2]), max(north, bounds[3])
+        margin_m = radius_m if status.located else math.inf
+        box = west - margin_m, south - margin_m, east + margin_m, north + margin_m
+        self._bounds[vehicle] = box
         return box
 
     def _obstacles_of(self, status: VehicleStatus, now_s: float) -> Iterator[Obstacle]:

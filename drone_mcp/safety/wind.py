@@ -27,7 +27,9 @@ class WindMargins:
 
     @property
     def windiest(self) -> Limits:
-        return max(self.in_force, self.declared, key=lambda limits: limits.wind.speed_mps)
+        in_force, declared = self.in_force, self.declared
+        risen = declared is not in_force and declared.wind.speed_mps > in_force.wind.speed_mps
+        return declared if risen else in_force
 
     def declare(self, wind_mps: float, cleared: bool, airborne: bool) -> None:
         if wind_mps != self.declared.wind.speed_mps and 0 <= wind_mps <= MOST_WIND_MPS:

@@ -4,7 +4,7 @@ import math
 
 from drone_mcp.airspace.vectors import Vec, add, at_height
 from drone_mcp.model.vehicle import LEVEL_MPS, SAME_HEIGHT_M, braking
-from drone_mcp.motion.trajectory import Motion, Segment, Trajectory
+from drone_mcp.motion.trajectory import Motion, Segment
 from drone_mcp.vehicle.autopilots.base import Link
 from drone_mcp.vehicle.telemetry import Telemetry
 
@@ -19,7 +19,7 @@ class SetpointStream:
         self.now_s = self.sent_s = self._began_s = 0.0
         self.yaw_rad = math.nan
         self._link, self._seen = link, telemetry
-        self._playing: Trajectory | None = None
+        self._playing: Segment | None = None
 
     @property
     def on(self) -> bool:
@@ -28,15 +28,21 @@ class SetpointStream:
     @property
     def reference(self) -> Motion:
         """Where it is told to be; with no stream, where it is."""
-        playing = self._playing
-        return playing.at(self.now_s - self._began_s) if playing else Motion(self._seen.local)
+        playing, time_s = self._playing, self.now_s - self._began_s
+        if playing is None:
+            return Motion(self._seen.local)
+        if time_s >= playing.end_s:
+            return Motion(playing.end)
+        if time_s <= playing.start_s:
+            return Motion(*playing[2:5])
+        return playing.after(time_s - playing.start_s)
 
     @property
     def in_site_frame(self) -> Vec:
         return add(self.reference.position, self._seen.local_origin)
 
     def play(self, segment: Segment) -> None:
-        self._playing, self._began_s = Trajectory([segment]), self.now_s
+        self._playing, self._began_s = segment, self.now_s
         self.send()
 
     def brake(self) -> None:

@@ -79,7 +79,7 @@ class Telemetry:
             self._pose_period_s += _RATE_SMOOTHING * (period_s - self._pose_period_s)
             self.heard_s["local_position/pose"] = now_s
             # The armed flag lags by up to a second, in which the vehicle must not have lifted.
-            if self.connected(now_s) and not self.armed and self._landed_state == _ON_GROUND:
+            if not self.armed and self._landed_state == _ON_GROUND and self.connected(now_s):
                 self.datum.standing(now_s, self.position[:2], local[2])
             elif self.armed:
                 self.datum.in_flight(now_s)
@@ -160,7 +160,14 @@ class Telemetry:
 
     def located(self, now_s: float) -> bool:
         placed = self._connected and self._fix and self._has_home and self._origin is not None
-        return placed and all(self.fresh(topic, now_s) for topic in MAX_AGE_S)
+        return placed and not self._silent_topic(now_s)
+
+    def _silent_topic(self, now_s: float) -> str:
+        heard_s = self.heard_s
+        for topic, most_s in MAX_AGE_S.items():
+            if not now_s - heard_s[topic] <= most_s:
+                return topic
+        return ""
 
     def airborne(self, now_s: float) -> bool:
         if not self.connected(now_s):
@@ -175,8 +182,8 @@ class Telemetry:
 
     def battery(self, now_s: float) -> float:
         """The emptiest one's."""
-        shares = (share for share, heard_s in self._batteries.values() if now_s - heard_s < 10)
-        return min(shares, default=math.nan)
+        shares = [share for share, heard_s in self._batteries.values() if now_s - heard_s < 10]
+        return min(shares) if shares else math.nan
 
     def said_since(self, time_s: float) -> str:
         """The autopilot's last words, as a sentence to append to ours."""
@@ -223,15 +230,14 @@ class Telemetry:
             )
         if self._origin and not self._fix and self.fresh("global_position/global", now_s):
             return Refusal("no_fix", "It has lost its satellite fix.", "Wait, under open sky.")
-        for topic in MAX_AGE_S:
-            if not self.fresh(topic, now_s):
-                return Refusal(
-                    "silent_topic",
-                    f"{namespace}/{topic} is silent.",
-                    "It came before: the autopilot restarted, or lost its position or its link."
-                    if self.heard_s[topic] > -math.inf
-                    else "Allow a minute after boot; then check that MAVROS loads that plugin.",
-                )
+        if topic := self._silent_topic(now_s):
+            return Refusal(
+                "silent_topic",
+                f"{namespace}/{topic} is silent.",
+                "It came before: the autopilot restarted, or lost its position or its link."
+                if self.heard_s[topic] > -math.inf
+                else "Allow a minute after boot; then check that MAVROS loads that plugin.",
+            )
         if not self.located(now_s):
             missing = "home position" if self._fix else "satellite fix"
             return Refusal("no_fix", f"It has no {missing}.", "Wait, under open sky.")

@@ -5,7 +5,8 @@ from functools import reduce
 from random import Random
 
 import pytest
-from geometry_msgs.msg import PoseStamped, TwistStamped
+from geographic_msgs.msg import GeoPoseStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from mavros_msgs import msg as mavros_msg
 from rclpy.serialization import deserialize_message, serialize_message
 from rosidl_parser import definition as idl
@@ -14,7 +15,7 @@ from std_msgs.msg import Float64
 from transforms3d.euler import euler2quat
 
 from drone_mcp import msg
-from drone_mcp.mavros import link
+from drone_mcp.mavros import command_names, link
 from drone_mcp.ros import convert, vehicle_wire, wire
 from drone_mcp.sim import topics as sim_topics
 
@@ -22,6 +23,7 @@ KINDS = [
     *(kind for kind in vars(msg).values() if hasattr(kind, "SLOT_TYPES")),
     *(PoseStamped, TwistStamped, NavSatFix, BatteryState, mavros_msg.PositionTarget),
     *(mavros_msg.ExtendedState, mavros_msg.State, mavros_msg.SysStatus, mavros_msg.HomePosition),
+    *(GeoPoseStamped, Twist, mavros_msg.GlobalPositionTarget, mavros_msg.AttitudeTarget),
 ]
 
 
@@ -131,3 +133,30 @@ def test_the_simulators_attitude_and_the_links_agree_with_a_librarys():
         w, *xyz = euler2quat(*angles)
         assert sim_topics._quaternion(*angles) == pytest.approx((*xyz, w))
         assert link._angles(*(2 * each for each in (*xyz, w))) == pytest.approx(angles)
+
+
+def test_each_of_mavros_setpoints_is_read_by_its_fields():
+    random = Random(5)
+    local, on_earth, pose, geo, twist = (
+        message_of(kind, random)
+        for kind in (
+            mavros_msg.PositionTarget,
+            mavros_msg.GlobalPositionTarget,
+            PoseStamped,
+            GeoPoseStamped,
+            TwistStamped,
+        )
+    )
+    places = convert.vec(local.position), (on_earth.latitude, on_earth.longitude, on_earth.altitude)
+    for m, place in zip((local, on_earth), places, strict=True):
+        fields = m.coordinate_frame, m.type_mask, place, convert.vec(m.velocity), m.yaw, m.yaw_rate
+        assert command_names._raw(flat(m)) == fields
+    for m in (pose, geo):
+        raw = command_names._pose(1, flat(m))
+        assert (list(raw.position), raw.yaw_rad) == (flat(m.pose.position), link.yaw_of(m.pose))
+    for m in (twist, twist.twist):
+        raw = command_names._twist(flat(m))
+        assert (raw.velocity, raw.yaw_rate) == (
+            convert.vec(twist.twist.linear),
+            twist.twist.angular.z,
+        )
