@@ -43,6 +43,6 @@ def state_bytes(state: VehicleState, stamp: tuple[int, int], camera_problem: str
 def state_of(values: Sequence[Any]) -> VehicleState:
     """The message has the same fields in the same order, after a header and with flat vectors."""
     v: Any = tuple(values)
-    problems = tuple([Refusal(*each) for each in v[27]])
+    problems: Any = tuple([Refusal(*each) for each in v[27]])
     parts = (*v[3:9], v[9:12], v[12:15], v[15], v[16:19], *v[19:27], problems, *v[28:31], v[31:34])
     return VehicleState(*parts, *v[34:])
