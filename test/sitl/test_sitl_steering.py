@@ -103,6 +103,23 @@ def test_the_example_node_flies_its_circle(field, report):
         assert abs(radii - CIRCLE_M).max() < 2
 
 
+def test_nodes_that_wait_for_their_mode_fly_with_only_remaps(field, report):
+    land(field)
+    release(field)
+    start_s, modes = time.monotonic(), {"ardupilot": "GUIDED", "px4": "OFFBOARD"}
+    commands = (offboard_node.command(t.name, modes[t.autopilot]) for t in field.tracks)
+    nodes = [subprocess.Popen(command, env=field.env) for command in commands]
+    try:
+        assert [node.wait(120) for node in nodes] == [0] * len(nodes)
+    finally:
+        for node in nodes:
+            node.kill()
+    for track in field.tracks:
+        top_m = track.truth.since(start_s)[:, 3].max()
+        report(f"{track}: climbed to {top_m:.1f} m of {offboard_node.HEIGHT_M:g} m, and landed")
+        assert top_m == pytest.approx(offboard_node.HEIGHT_M, abs=1)
+
+
 @pytest.mark.parametrize("north_mps", [5, -10])
 def test_a_velocity_straight_at_the_fence_stops_inside(field, report, north_mps):
     from geometry_msgs.msg import Twist
@@ -154,20 +171,3 @@ def test_a_velocity_straight_at_the_fence_stops_inside(field, report, north_mps)
     assert min(peaks) > 0.9 * abs(north_mps)
     # So the filter stopped them: neither the monitor nor the autopilot's own fence had to.
     assert activities == {"flying"}
-
-
-def test_nodes_that_wait_for_their_mode_fly_with_only_remaps(field, report):
-    field.make_ready()
-    release(field)
-    start_s, modes = time.monotonic(), {"ardupilot": "GUIDED", "px4": "OFFBOARD"}
-    commands = (offboard_node.command(t.name, modes[t.autopilot]) for t in field.tracks)
-    nodes = [subprocess.Popen(command, env=field.env) for command in commands]
-    try:
-        assert [node.wait(120) for node in nodes] == [0] * len(nodes)
-    finally:
-        for node in nodes:
-            node.kill()
-    for track in field.tracks:
-        top_m = track.truth.since(start_s)[:, 3].max()
-        report(f"{track}: climbed to {top_m:.1f} m of {offboard_node.HEIGHT_M:g} m, and landed")
-        assert top_m == pytest.approx(offboard_node.HEIGHT_M, abs=1)
