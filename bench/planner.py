@@ -7,6 +7,8 @@ import statistics
 import time
 import tracemalloc
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from report import Row
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.zone import Zone
+from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.planning.deconfliction import deconflict
 from drone_mcp.planning.itinerary import itineraries_of
 from drone_mcp.planning.mission import parse_mission
@@ -26,11 +29,12 @@ WAYPOINTS = 50
 PAD_SPACING_M = 60.0
 # Each vehicle roams this far from its pad, so its air overlaps that of eight neighbours.
 ROAM_M = 45.0
+TURN_M = 5.0
 SAMPLE_S = 0.1
 SAMPLES_AT_ONCE = 1_000
 
 
-def scenario(count: int) -> tuple[dict[str, Any], World]:
+def scenario(count: int, turn_m: float = 0.0) -> tuple[dict[str, Any], World]:
     """A square of pads, and so the same density whatever their number."""
     rng, abreast = random.Random(1), math.ceil(math.sqrt(count))
     flights = []
@@ -45,9 +49,8 @@ def scenario(count: int) -> tuple[dict[str, Any], World]:
             for _ in range(WAYPOINTS)
         ]
         start = {"east_m": east_m, "north_m": north_m}
-        flights.append(
-            {"vehicle": f"v{number}", "start": start, "speed_mps": 4, "waypoints": waypoints}
-        )
+        flight = {"vehicle": f"v{number}", "start": start, "speed_mps": 4, "turn_m": turn_m}
+        flights.append(flight | {"waypoints": waypoints})
     edge_m = abreast * PAD_SPACING_M
     field = Zone("field", "keep_in", shapely.box(-60, -60, edge_m, edge_m), ceiling_m=120)
     return {"kind": "route", "flights": flights}, World.offline(fence=Fence([field]))
@@ -94,8 +97,16 @@ def all_pairs(states: np.ndarray) -> set[tuple[int, int]]:
     return found
 
 
-def deconfliction_row(count: int) -> Row:
-    body, world = scenario(count)
+def unpacked(sorties: list[Sortie]) -> list[Sortie]:
+    """With trajectories whose numbers nothing has packed yet."""
+    fresh = (
+        replace(s.flight, trajectory=Trajectory(s.flight.trajectory.segments)) for s in sorties
+    )
+    return [replace(s, flight=flight) for s, flight in zip(sorties, fresh, strict=True)]
+
+
+def deconfliction_rows(count: int) -> list[Row]:
+    body, world = scenario(count, TURN_M)
     sorties = fly_together(itineraries_of(parse_mission(body), world), world, ())
     encounters = deconflict(sorties, world.limits)
     found = {tuple(int(name[1:]) for name in c.vehicles) for c in encounters.conflicts}
@@ -103,20 +114,28 @@ def deconfliction_row(count: int) -> Row:
     # In turns, so that both meet the same load. Taking the samples is not charged to the baseline.
     times = np.arange(0, max(s.flight.trajectory.duration_s for s in sorties), SAMPLE_S)
     seen: set[tuple[int, int]] = set()
-    exact, sampled = [], []
+    first, again, sampled = [], [], []
     for some in np.array_split(times, math.ceil(len(times) / SAMPLES_AT_ONCE)):
         states = sample(sorties, world, some)
         sampled.append(cpu_seconds(lambda states=states: seen.update(all_pairs(states))))
-        exact.append(cpu_seconds(lambda: deconflict(sorties, world.limits)))
-    exact_s, sampled_s, missed = statistics.median(exact), sum(sampled), len(seen - found)
-    return Row(
-        f"deconfliction of {count:,} vehicles with {WAYPOINTS} waypoints each",
-        f"{exact_s:.2f} s, {len(found):,} conflicts, {missed} of the baseline's missed",
-        f"{sampled_s:.1f} s, {len(seen):,} conflicts: all pairs at {len(times):,} samples (10 Hz)",
-        sampled_s / exact_s,
-        "at least 100 times faster, and nothing missed",
-        met=sampled_s >= 100 * exact_s and encounters.complete and not missed,
-    )
+        check = partial(deconflict, unpacked(sorties), world.limits)
+        first.append(cpu_seconds(check))
+        again.append(cpu_seconds(check))
+    sampled_s, missed = sum(sampled), len(seen - found)
+    return [
+        Row(
+            f"deconfliction of {count:,} vehicles that curve through {WAYPOINTS} waypoints, {what}",
+            f"{exact_s:.3f} s, {len(found):,} conflicts, {missed} of the baseline's missed",
+            f"{sampled_s:.1f} s, {len(seen):,} conflicts: all pairs at {len(times):,} samples",
+            sampled_s / exact_s,
+            "at least 300 times faster, and nothing missed",
+            met=sampled_s >= 300 * exact_s and encounters.complete and not missed,
+        )
+        for what, exact_s in (
+            ("from packed numbers", statistics.median(again)),
+            ("packing them included", statistics.median(first)),
+        )
+    ]
 
 
 def preview_rows(few: int, many: int) -> list[Row]:
@@ -148,7 +167,7 @@ def preview_rows(few: int, many: int) -> list[Row]:
 
 
 def rows() -> list[Row]:
-    return [deconfliction_row(1_000), *preview_rows(100, 1_000)]
+    return [*deconfliction_rows(1_000), *preview_rows(100, 1_000)]
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import struct
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -10,6 +11,7 @@ from drone_mcp.airspace.vectors import ZERO, Vec, add, dot, norm, scale, sub, un
 
 # How far a curve may lie from the straight lines that stand for it.
 CHORD_M = 0.05
+_PACK = struct.Struct("12d").pack
 
 
 class Motion(NamedTuple):
@@ -107,11 +109,12 @@ class Trajectory:
 
     def to_numbers(self) -> list[float]:
         """Twelve for each segment, in the order of its fields."""
-        return [
-            float(number)
-            for p in self.segments
-            for number in (*p[:2], *p.position, *p.velocity, *p.acceleration, p.pace_mps)
-        ]
+        return list(struct.unpack(f"{12 * len(self.segments)}d", self.packed))
+
+    @cached_property
+    def packed(self) -> bytes:
+        """The same numbers as doubles. Deconfliction, overflight and the digest all read them."""
+        return pack(self.segments)
 
     @property
     def duration_s(self) -> float:
@@ -169,6 +172,16 @@ class Trajectory:
     @property
     def length_m(self) -> float:
         return sum(map(math.dist, self.path, self.path[1:]))
+
+
+def pack(segments: Iterable[Segment]) -> bytes:
+    """Several times as fast as numpy's conversion."""
+    return b"".join(
+        [
+            _PACK(t, dt, x, y, z, vx, vy, vz, ax, ay, az, pace_mps)
+            for t, dt, (x, y, z), (vx, vy, vz), (ax, ay, az), pace_mps in segments
+        ]
+    )
 
 
 def wait(position: Vec, duration_s: float) -> Segment:

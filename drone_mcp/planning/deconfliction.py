@@ -1,6 +1,6 @@
 """Which vehicles of one mission come too near each other, in continuous time.
 
-`sweep` finds every pair of segments that could be near, and `tracks` measures those exactly.
+`windows` finds every pair of segments that could be near, and `tracks` measures those exactly.
 """
 
 from collections.abc import Sequence
@@ -11,26 +11,22 @@ import numpy as np
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.planning.preview import Approach, Conflict, Place
 from drone_mcp.planning.sortie import Sortie
-from drone_mcp.planning.sweep import BOXES_AT_ONCE, PAIRS_AT_ONCE, near_pairs
+from drone_mcp.planning.sweep import BOXES_AT_ONCE, PAIRS_AT_ONCE
 from drone_mcp.planning.tracks import (
     COLUMN_TOP,
-    END,
-    GUST,
-    LIFT,
     OWNER,
     POSITION,
     RADIUS,
-    START,
     Floats,
     Indices,
     breaches,
     drift_between,
-    extent,
     gaps_below,
     position_at,
     table_of,
-    with_columns,
+    taken,
 )
+from drone_mcp.planning.windows import Windows
 
 # More say nothing new, and a fleet in one heap has millions.
 MAX_CONFLICTS = 5_000
@@ -49,13 +45,9 @@ def deconflict(sorties: Sequence[Sortie], limits: Limits) -> Encounters:
         return Encounters(None, [])
     until_s = max(sortie.flight.trajectory.duration_s for sortie in sorties) + 1.0
     table = table_of(sorties, limits, until_s)
-    findings = _Findings(table, [sortie.flight.vehicle for sortie in sorties])
-
-    def boxes(rows: Indices, start_s: Floats, end_s: Floats) -> tuple[Floats, Floats]:
-        return _boxes(_taken(table, rows), start_s, end_s, findings.closest_m)
-
-    spans = table[:, OWNER], table[:, START], table[:, END]
-    for first, second in near_pairs(*spans, boxes, _BOXES_AT_ONCE, _PAIRS_AT_ONCE):
+    windows = Windows(table)
+    findings = _Findings(table, [sortie.flight.vehicle for sortie in sorties], windows)
+    for first, second in windows.near_rows(findings.closest_m, _BOXES_AT_ONCE, _PAIRS_AT_ONCE):
         findings.measure(first, second)
         if len(findings.conflicts) > MAX_CONFLICTS:
             return findings.encounters(complete=False)
@@ -66,12 +58,13 @@ _Finding = tuple[float, float, int, int]  # the distance, its time and the two r
 
 
 class _Findings:
-    def __init__(self, table: Floats, vehicles: list[str]) -> None:
+    def __init__(self, table: Floats, vehicles: list[str], windows: Windows) -> None:
         self._table, self._vehicles = table, vehicles
         self.conflicts: dict[tuple[int, int], _Finding] = {}
         # Any pair bounds the closest approach, and so how far the search has to look.
         rows = np.flatnonzero(np.diff(table[:, OWNER], prepend=-1))
-        rows = rows[np.lexsort(table[rows, POSITION].T[::-1])]
+        order = np.lexsort(table[rows, POSITION].T[::-1])
+        rows, self._seen_m = rows[order], windows.least_seen(order)
         gaps = np.linalg.norm(np.diff(table[rows, POSITION], axis=0), axis=1)
         best = int(gaps.argmin())
         first, second = sorted(rows[best : best + 2].tolist())
@@ -79,11 +72,11 @@ class _Findings:
 
     @property
     def closest_m(self) -> float:
-        return self._closest[0] + 1e-6
+        return min(self._closest[0], self._seen_m) + 1e-6
 
     def measure(self, rows: Indices, others: Indices) -> None:
         rows, others = np.minimum(rows, others), np.maximum(rows, others)
-        first, second = _taken(self._table, rows), _taken(self._table, others)
+        first, second = taken(self._table, rows), taken(self._table, others)
         gaps = gaps_below(first, second, np.full(len(rows), self.closest_m), np.zeros(len(rows)))
         if len(gaps.which):
             # Rounding lets the earliest of equal distances win.
@@ -130,15 +123,3 @@ class _Findings:
         )
         conflicts = [Conflict.model_validate(other) for other in others]
         return Encounters(Approach.model_validate(closest), conflicts, complete)
-
-
-def _boxes(rows: Floats, start_s: Floats, end_s: Floats, within_m: float) -> tuple[Floats, Floats]:
-    low, high = (bound.T for bound in extent(rows, start_s, end_s))
-    low[2], high[2] = with_columns(rows, low[2], high[2])
-    reach = np.maximum(rows[:, RADIUS] + rows[:, GUST] / 2 + rows[:, LIFT], within_m / 2)
-    return low - reach, high + reach
-
-
-def _taken(table: Floats, rows: Indices) -> Floats:
-    """With one field after another in memory, the arithmetic runs several times as fast."""
-    return np.asfortranarray(table.take(rows, 0))

@@ -10,6 +10,7 @@ import shapely
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.motion.flight import Flight
 from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.trajectory import pack
 from drone_mcp.planning.footprints import (
     NOTICE_S,
     Footprints,
@@ -28,7 +29,7 @@ from drone_mcp.planning.tracks import (
     Flags,
     Floats,
     Indices,
-    rows_of,
+    unpacked,
 )
 from drone_mcp.planning.underneath import ClosedGround, ground_track
 from drone_mcp.planning.waits import final_rest
@@ -48,8 +49,8 @@ class Passes:
     def __init__(self, flights: Sequence[Flight], limits: Limits) -> None:
         self._limits = limits
         self._duration_s = max(flight.trajectory.duration_s for flight in flights)
-        table = rows_of(
-            [(*f.trajectory.segments, final_rest(f, self._duration_s)) for f in flights], limits
+        table = unpacked(
+            [f.trajectory.packed + pack([final_rest(f, self._duration_s)]) for f in flights], limits
         )
         self._owner = table[:, OWNER].astype(int)
         lift_end_s, touchdown_s, end_s = np.array(

@@ -24,18 +24,16 @@ def near_pairs(
     starts: Floats,
     ends: Floats,
     boxes: Boxes,
-    boxes_at_once: int = BOXES_AT_ONCE,
-    pairs_at_once: int = PAIRS_AT_ONCE,
 ) -> Iterator[tuple[Indices, Indices]]:
     """Every two rows of different vehicles whose boxes overlap. A pair may come several times."""
     vehicles = int(owners.max()) + 1
-    for rows, window, start_s, end_s in _portions(starts, ends, vehicles, boxes_at_once):
+    for rows, window, start_s, end_s in _in_windows(starts, ends, vehicles, BOXES_AT_ONCE):
         low, high = boxes(rows, start_s, end_s)
-        found = _overlapping(owners[rows], window, start_s, end_s, low, high, pairs_at_once)
+        found = overlapping(owners[rows], window, low, high, PAIRS_AT_ONCE, (start_s, end_s))
         yield from ((rows[first], rows[second]) for first, second in found)
 
 
-def _portions(
+def _in_windows(
     starts: Floats, ends: Floats, vehicles: int, at_once: int
 ) -> Iterator[tuple[Indices, Indices, Floats, Floats]]:
     """For some windows at a time: each row that lasts into one, the window, and their overlap."""
@@ -45,7 +43,7 @@ def _portions(
     windows = len(edges) - 1
     first = np.searchsorted(edges, starts, side="right") - 1
     last = np.minimum(np.searchsorted(edges, ends, side="left") - 1, windows - 1)
-    rows, offset = _spread(np.maximum(last - first + 1, 0))
+    rows, offset = spread(np.maximum(last - first + 1, 0))
     window = first[rows] + offset
     order = np.argsort(window.astype(np.min_scalar_type(windows)), kind="stable")
     rows, window = rows[order], window[order]
@@ -55,22 +53,22 @@ def _portions(
         yield some, theirs - theirs[0], start_s, np.minimum(ends[some], edges[theirs + 1])
 
 
-def _overlapping(
-    owners: Floats,
+def overlapping(
+    owners: Floats | Indices,
     window: Indices,
-    start_s: Floats,
-    end_s: Floats,
     low: Floats,
     high: Floats,
     at_once: int,
+    *times: tuple[Floats, Floats],
 ) -> Iterator[tuple[Indices, Indices]]:
+    """Every two boxes of one window and different owners that overlap, and so do their `times`."""
     corner = low.min(axis=1, keepdims=True) - 1e-3
     low, high = low - corner - 1e-3, high - corner + 1e-3
 
     # Each window is cut into strips that run east. All are laid end to end, and swept at once.
     strip_m = 2 * float((high[1] - low[1]).mean())
     first, last = (low[1] / strip_m).astype(int), (high[1] / strip_m).astype(int)
-    box, offset = _spread(last - first + 1)
+    box, offset = spread(last - first + 1)
     origin = (window[box] * (last.max() + 1) + first[box] + offset) * (high[0].max() + 1.0)
     west = origin + low[0][box]
     order = np.argsort(west)
@@ -79,11 +77,11 @@ def _overlapping(
     counts -= np.arange(1, len(box) + 1)
 
     owner = owners[box]
-    spans = [(start_s[box], end_s[box]), *((low[k][box], high[k][box]) for k in range(1, len(low)))]
-    total = np.cumsum(counts)
-    cuts = np.searchsorted(total, np.arange(at_once, total[-1], at_once))
-    for some in np.split(np.arange(len(box)), np.unique(cuts)):
-        i, offset = _spread(counts[some])
+    spans = [
+        (begin[box], end[box]) for begin, end in (*times, *zip(low[1:], high[1:], strict=True))
+    ]
+    for some in portions(counts, at_once):
+        i, offset = spread(counts[some])
         i = some[i]
         j = i + offset + 1
         # Two boxes may share several strips, and count in the first.
@@ -95,7 +93,14 @@ def _overlapping(
             yield box[i[keep]], box[j[keep]]
 
 
-def _spread(counts: Indices) -> tuple[Indices, Indices]:
+def portions(counts: Indices, at_once: int) -> list[Indices]:
+    """The indices of these counts, in groups that add up to about `at_once`."""
+    total = np.cumsum(counts)
+    cuts = np.searchsorted(total, np.arange(at_once, counts.sum(), at_once))
+    return np.split(np.arange(len(counts)), np.unique(cuts))
+
+
+def spread(counts: Indices) -> tuple[Indices, Indices]:
     """For [2, 1]: the indices [0, 0, 1], and [0, 1, 0] within each."""
     index = np.repeat(np.arange(len(counts)), counts)
     return index, np.arange(len(index)) - (np.cumsum(counts) - counts)[index]

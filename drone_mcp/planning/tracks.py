@@ -1,6 +1,5 @@
 """Trajectories as one table of numbers, and the exact least distance between two of its rows."""
 
-import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.motion.flight import Flight
 from drone_mcp.motion.ground import foot
-from drone_mcp.motion.trajectory import Segment
+from drone_mcp.motion.trajectory import Segment, pack
 from drone_mcp.planning.sortie import Sortie
 
 Floats = NDArray[np.float64]
@@ -30,25 +29,33 @@ GUST = 15  # how much farther apart it keeps from others in the air, to the side
 LIFT = 16  # the same while it lifts off, from those that do not
 COLUMN_FOOT = 17  # the height of the ground under a column
 _WIDTH = 18
-# A segment's twelve numbers and six zeros. This is several times as fast as numpy's conversion.
-_PACK_ROW = struct.Struct("12d48x").pack
 _EPSILON_S = 1e-7
 _HALVINGS = 44
 
 
 def rows_of(tracks: Sequence[Sequence[Segment]], limits: Limits) -> Floats:
     """A table of each vehicle's segments, in which none is a column or parked."""
-    packed = bytearray()
-    for segments in tracks:
-        for t, dt, (x, y, z), (vx, vy, vz), (ax, ay, az), top_mps in segments:
-            packed += _PACK_ROW(t, dt, x, y, z, vx, vy, vz, ax, ay, az, top_mps)
-    table = np.frombuffer(packed).reshape(-1, _WIDTH)
+    return unpacked([pack(segments) for segments in tracks], limits)
+
+
+def unpacked(tracks: Sequence[bytes], limits: Limits) -> Floats:
+    """`rows_of`, for segments that are packed already."""
+    each = [np.frombuffer(track).reshape(-1, 12) for track in tracks]
+    counts = [len(rows) for rows in each]
+    # With one field after another in memory, the arithmetic runs several times as fast.
+    table = np.zeros((sum(counts), _WIDTH), order="F")
+    np.concatenate(each, out=table[:, :12])
     table[:, END] += table[:, START]
     table[:, RADIUS] = (
         limits.separation_m / 2 + limits.tolerance_m + limits.tolerance_s * table[:, RADIUS]
     )
-    table[:, OWNER] = np.repeat(np.arange(len(tracks)), [len(segments) for segments in tracks])
+    table[:, OWNER] = np.repeat(np.arange(len(tracks)), counts)
     return table
+
+
+def taken(table: Floats, rows: Indices) -> Floats:
+    """These rows, again with one field after another in memory."""
+    return table.T.take(rows, 1).T
 
 
 def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Floats:
@@ -61,7 +68,7 @@ def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Float
         top_mps = min(limits.vertical_speed_mps, sortie.itinerary.descent_mps or np.inf)
         top_mps = max(top_mps, trajectory.segments[-1].pace_mps) * holds
         rest = Segment(end_s, until_s - end_s, trajectory.end, pace_mps=top_mps)
-        tracks.append((*trajectory.segments, rest))
+        tracks.append(trajectory.packed + pack([rest]))
         up_s = 0.0 if sortie.flight.lift_end_s is None else max(sortie.up_s, sortie.climbed_s)
         down_s = end_s if descent_s is None else descent_s
         ground = sortie.itinerary.state.ground
@@ -70,7 +77,7 @@ def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Float
         facts.append((len(trajectory.segments) + 1, up_s, down_s, *heights))
 
     counts, up, down, first_alt, last_alt, first_foot, last_foot = np.array(facts).T
-    table = rows_of(tracks, limits)
+    table = unpacked(tracks, limits)
     start, owner = table[:, START], table[:, OWNER].astype(int)
     top = np.where(start < up[owner] - _EPSILON_S / 100, (first_alt - first_foot)[owner], 0.0)
     table[:, COLUMN_TOP] = np.where(start >= down[owner], (last_alt - last_foot)[owner], top)
