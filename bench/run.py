@@ -10,13 +10,13 @@ from pathlib import Path
 # The benchmarks start the stack as the tests do.
 sys.path.insert(1, str(Path(__file__).parents[1] / "test"))
 
-USUAL = ["setpoints", "planner", "fleet", "load"]
+USUAL = ["setpoints", "planner", "terrain", "fleet", "load"]
 LONG = ["crowd", "soak"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"Of {USUAL + LONG}. Default: the first four.")
+    parser.add_argument("parts", nargs="*", help=f"Default: {USUAL}. Also: {LONG}.")
     parts = parser.parse_args().parts or USUAL
     if unknown := set(parts) - {*USUAL, *LONG}:
         parser.error(f"there is no benchmark {unknown.pop()!r}; choose from {USUAL + LONG}")

@@ -117,7 +117,11 @@ NAMES: dict[str, dict[str, str]] = {
     "nodes.vehicle": {"VehicleNode.__init__(host)": "runtime"},
     "planning.formats.commands": {"Command": "MavCommand"},
     "planning.formats.mission_file": {"MissionFile": "MissionItems"},
-    "planning.sortie": {"SETTLING_S": "planning.timeline:SETTLING_S"},
+    "planning.sortie": {
+        "SETTLING_S": "planning.timeline:SETTLING_S",
+        "cruising_at": "planning.ways:cruising_at",
+        "route_at": "planning.ways:route_at",
+    },
     "planning.traffic": {"Traffic": "ReservedSpace"},
     "planning.world": {"Report": "VehicleReport", "VehicleState": "StartState"},
     "ros.diagnostics": {"Diagnostics.__init__(host)": "runtime"},

@@ -8,7 +8,7 @@ place: `clears_ground` in motion/clearance.py, which `can_stop` and `safe_leg` a
 import hashlib
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,16 +17,19 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 from shapely.geometry.base import BaseGeometry
 
+from drone_mcp.airspace.surface import above_band, above_path, bilinear, in_squares
 from drone_mcp.airspace.vectors import Vec, add, sub
 
 Floats = NDArray[np.float64]
-_UNKNOWN = (-math.inf, math.inf)
+Indices = NDArray[np.intp]
+UNKNOWN = (-math.inf, math.inf)
 # Lets a path lie exactly at its clearance, whatever the rounding.
-_SLACK_M = 1e-6
-_FAR_M = 200_000.0
+SLACK_M = 1e-6
 # A longer segment is halved before it is measured, as most of it is usually far from the ground.
 _MEASURED_CELLS = 48
 _REMEMBERED_BOXES = 4096
+_TILE = 16  # cells a side
+_CELLS_AT_ONCE = 20_000
 
 
 class Terrain:
@@ -48,8 +51,10 @@ class Terrain:
     @staticmethod
     def of_pads(pads: Iterable[Vec]) -> "Terrain":
         """Ground that is everywhere as high as the nearest pad, for want of a survey."""
+        from drone_mcp.airspace.pad_ground import PadGround  # which builds on this module
+
         pads = tuple(pads)
-        return _Pads(pads) if any(pad[2] for pad in pads) else FLAT
+        return PadGround(pads) if any(pad[2] for pad in pads) else FLAT
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         return "FLAT"
@@ -82,6 +87,13 @@ class Terrain:
         )
         return heights.min(axis=(1, 2)), heights.max(axis=(1, 2))
 
+    def most_rise(self, a: Vec, b: Vec, reach_m: float) -> float:
+        """Round any place from a to b, `ranges_round` lies this near its own height, or nearer.
+
+        It is far quicker to ask, and infinite where the heights are not all known.
+        """
+        return math.inf
+
     def under(self, point: Vec) -> Vec:
         return (point[0], point[1], self.height_at(point[0], point[1]))
 
@@ -104,12 +116,17 @@ class Terrain:
         """
         return (a[2], b[2]) if a[2] <= b[2] else (b[2], a[2])
 
+    def agl_over(self, path: Sequence[Vec]) -> tuple[float, float]:
+        """`agl_along` with no margin, over all the legs between two or more corners."""
+        least, greatest = zip(*map(self.agl_along, path, path[1:]), strict=True)
+        return min(least), max(greatest)
+
     def agl_within(
         self, a: Vec, b: Vec, margin_m: float, low_m: float, high_m: float = math.inf
     ) -> bool:
         """Whether `agl_along` lies from low_m to high_m, which is far quicker to ask."""
         least_m, greatest_m = self.agl_along(a, b, margin_m)
-        return least_m >= low_m - _SLACK_M and greatest_m <= high_m + _SLACK_M
+        return least_m >= low_m - SLACK_M and greatest_m <= high_m + SLACK_M
 
     def range_in(self, area: BaseGeometry) -> tuple[float, float]:
         """Bounds on the ground's height in an area, as far as it is known."""
@@ -136,81 +153,6 @@ class Terrain:
 FLAT = Terrain()
 
 
-class _Pads(Terrain):
-    flat = False
-
-    def __init__(self, pads: tuple[Vec, ...]) -> None:
-        self._pads, self._points = pads, np.array(pads, dtype=float)
-        self.lowest_m, self.highest_m = min(p[2] for p in pads), max(p[2] for p in pads)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Pads, (self._pads,)
-
-    @cached_property
-    def digest(self) -> str:
-        return _digest(self._points)
-
-    def height_at(self, east_m: float, north_m: float) -> float:
-        return min(self._pads, key=lambda pad: math.hypot(pad[0] - east_m, pad[1] - north_m))[2]
-
-    def heights_at(self, east_m: Floats, north_m: Floats) -> Floats:
-        heights = super().heights_at(east_m, north_m)
-        nearest = heights + np.inf
-        for x, y, z in self._pads:
-            distance = np.hypot(east_m - x, north_m - y)
-            heights, nearest = np.where(distance < nearest, z, heights), np.fmin(nearest, distance)
-        return heights
-
-    def agl_along(self, a: Vec, b: Vec, margin_m: float = 0.0) -> tuple[float, float]:
-        # A pad's ground lies behind a line half way to each other pad. Those lines, moved out
-        # by the margin, leave each pad one stretch of the segment.
-        normals, offsets = self._borders
-        room = offsets + margin_m + _SLACK_M - normals @ a[:2]
-        rate = normals @ sub(b, a)[:2]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            crossing = room / rate
-        first = np.where(rate < 0, crossing, 0.0).max(axis=1)
-        last = np.where(rate > 0, crossing, 1.0).min(axis=1)
-        met = (first <= last) & ~((rate == 0) & (room < 0)).any(axis=1)
-        agl = a[2] + (b[2] - a[2]) * np.array([first[met], last[met]]) - self._points[met, 2]
-        return (float(agl.min()), float(agl.max())) if np.isfinite(agl).any() else _UNKNOWN
-
-    def agl_within(
-        self, a: Vec, b: Vec, margin_m: float, low_m: float, high_m: float = math.inf
-    ) -> bool:
-        if min(a[2], b[2]) - self.highest_m >= low_m and max(a[2], b[2]) - self.lowest_m <= high_m:
-            return True
-        return super().agl_within(a, b, margin_m, low_m, high_m)
-
-    def range_in(self, area: BaseGeometry) -> tuple[float, float]:
-        heights = [z for z, cell in self._cells if cell.intersects(area)]
-        return (min(heights), max(heights)) if heights else super().range_in(area)
-
-    def higher_than(self, alt_m: float) -> BaseGeometry:
-        return shapely.union_all([cell for z, cell in self._cells if z >= alt_m])
-
-    def to_json(self) -> dict[str, Any]:
-        return {"pads": self._points.tolist()}
-
-    @cached_property
-    def _cells(self) -> list[tuple[float, BaseGeometry]]:
-        """The height of each pad's ground, and its ground plan."""
-        everywhere = shapely.box(-_FAR_M, -_FAR_M, _FAR_M, _FAR_M)
-        places = shapely.MultiPoint(self._points[:, :2])
-        cells = shapely.get_parts(shapely.voronoi_polygons(places, extend_to=everywhere))
-        return [
-            (self.height_at(*cell.point_on_surface().coords[0]), cell)
-            for cell in (cells if len(cells) > 1 else [everywhere])
-        ]
-
-    @cached_property
-    def _borders(self) -> tuple[Floats, Floats]:
-        places = self._points[:, :2]
-        apart = places[None] - places[:, None]
-        normals = apart / np.maximum(np.linalg.norm(apart, axis=2, keepdims=True), 1e-12)
-        return normals, (normals * (places[None] + places[:, None]) / 2).sum(axis=2)
-
-
 class Grid(Terrain):
     """Heights at the corners of square cells, and bilinear between them. NaN is a void.
 
@@ -234,7 +176,7 @@ class Grid(Terrain):
         """`source` is the digest of what the heights were worked out from, if anything."""
         self.west_m, self.south_m, self.step_m, self.name = west_m, south_m, step_m, name
         self._source = source
-        self.heights: Floats = np.array(heights, dtype=float)
+        self.heights: Floats = np.array(heights, dtype=float, order="C")
         if self.heights.ndim != 2 or min(self.heights.shape) < 2 or not step_m > 0:
             raise ValueError("A grid needs at least 2 by 2 heights, and a step above 0.")
         self.lowest_m = float(np.nanmin(self.heights))
@@ -248,7 +190,7 @@ class Grid(Terrain):
     @cached_property
     def digest(self) -> str:
         layout = [self.west_m, self.south_m, self.step_m, self._right]
-        return self._source or _digest(np.concatenate([layout, self.heights.ravel()]))
+        return self._source or digest_of(np.concatenate([layout, self.heights.ravel()]))
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
@@ -257,18 +199,31 @@ class Grid(Terrain):
         return west_m, south_m, west_m + self._right * step_m, south_m + self._top * step_m
 
     def height_at(self, east_m: float, north_m: float) -> float:
-        # In this order, min and max turn NaN into an edge of the grid.
-        x = max(0.0, min((east_m - self.west_m) / self.step_m, self._right))
-        y = max(0.0, min((north_m - self.south_m) / self.step_m, self._top))
-        column, row = min(int(x), self._right - 1), min(int(y), self._top - 1)
-        (sw, se), (nw, ne) = self._filled[row : row + 2, column : column + 2].tolist()
+        x, y = (east_m - self.west_m) / self.step_m, (north_m - self.south_m) / self.step_m
+        if 0 <= x < self._right and 0 <= y < self._top:
+            column, row = int(x), int(y)
+        else:
+            # In this order, min and max turn NaN into an edge of the grid.
+            x, y = max(0.0, min(x, self._right)), max(0.0, min(y, self._top))
+            column, row = min(int(x), self._right - 1), min(int(y), self._top - 1)
+        at = self._filled.item
+        sw, se = at(row, column), at(row, column + 1)
+        nw, ne = at(row + 1, column), at(row + 1, column + 1)
         south, north = sw + (se - sw) * (x - column), nw + (ne - nw) * (x - column)
         return float(south + (north - south) * (y - row))
 
     def heights_at(self, east_m: Floats, north_m: Floats) -> Floats:
         x, y = (east_m - self.west_m) / self.step_m, (north_m - self.south_m) / self.step_m
         inside = (x >= 0) & (x <= self._right) & (y >= 0) & (y <= self._top)
+        if inside.all():
+            return bilinear(self.heights, x, y)
         return np.where(inside, bilinear(self.heights, np.nan_to_num(x), np.nan_to_num(y)), np.nan)
+
+    def most_rise(self, a: Vec, b: Vec, reach_m: float) -> float:
+        if (box := self._box(a, b, reach_m)) is None:
+            return math.inf
+        step = float(self._steps[box[0] : box[1], box[2] : box[3]].max())
+        return math.inf if math.isnan(step) else 2 * step * reach_m / self.step_m
 
     def slope_deg(self, east_m: float, north_m: float, radius_m: float) -> float:
         here = (east_m, north_m, 0.0)
@@ -282,58 +237,55 @@ class Grid(Terrain):
 
     def agl_along(self, a: Vec, b: Vec, margin_m: float = 0.0) -> tuple[float, float]:
         if self._box(a, b, margin_m) is None:
-            return _UNKNOWN
+            return UNKNOWN
         step_m, leg = self.step_m, sub(b, a)
-        x0, y0 = (a[0] - self.west_m) / step_m, (a[1] - self.south_m) / step_m
-        dx, dy, reach = leg[0] / step_m, leg[1] / step_m, margin_m / step_m
-        sides = np.array([-reach, reach] if reach else [0.0])
-        # Between the moments at which a side of the square meets a grid line, the ground under
-        # its sides and inside it changes linearly. Only under its corners can it curve.
-        found = [np.array([0.0, 1.0])]
-        for start, change in ((x0, dx), (y0, dy)):
-            for side in sides.tolist() if change else ():
-                low, high = sorted((start + side, start + side + change))
-                lines = np.arange(math.ceil(low), math.floor(high) + 1)
-                found.append((lines - start - side) / change)
-        shares = np.unique(np.concatenate(found).clip(0.0, 1.0))
-        if dx and dy:
-            thirds = np.stack([shares[:-1], (shares[:-1] + shares[1:]) / 2, shares[1:]])
-            t = thirds[..., None, None]
-            first, middle, last = leg[2] * t - bilinear(
-                self.heights, x0 + dx * t + sides, y0 + dy * t + sides[:, None]
-            )
-            with np.errstate(divide="ignore", invalid="ignore"):
-                turn = (first - last) / (4 * (first + last - 2 * middle))
-            turns = t[1] + turn * (t[2] - t[0])
-            shares = np.concatenate([shares, turns[np.abs(turn) < 0.5]])
-        squares = self._squares(x0 + dx * shares, y0 + dy * shares, reach)
-        agl = (a[2] + leg[2] * shares)[:, None, None] - squares
-        least_m, greatest_m = float(agl.min()), float(agl.max())
-        return _UNKNOWN if math.isnan(least_m) else (least_m, greatest_m)
+        start = (a[0] - self.west_m) / step_m, (a[1] - self.south_m) / step_m, a[2]
+        leg = leg[0] / step_m, leg[1] / step_m, leg[2]
+        found = above_band(self.heights, start, leg, margin_m / step_m)
+        return UNKNOWN if math.isnan(found[0]) else found
+
+    def agl_over(self, path: Sequence[Vec]) -> tuple[float, float]:
+        corners = np.array(path)
+        if self._box(corners.min(axis=0).tolist(), corners.max(axis=0).tolist(), 0.0) is None:
+            return UNKNOWN
+        corners[:, :2] = (corners[:, :2] - (self.west_m, self.south_m)) / self.step_m
+        crossed = np.abs(np.diff(corners[:, :2], axis=0)).sum(axis=1).cumsum()
+        firsts = np.flatnonzero(np.diff(crossed // _CELLS_AT_ONCE, prepend=-1))
+        parts = itertools.pairwise([*firsts, len(corners)])
+        found = np.array([above_path(self.heights, corners[i : j + 1]) for i, j in parts])
+        return UNKNOWN if np.isnan(found).any() else (float(found.min()), float(found.max()))
 
     def agl_within(
         self, a: Vec, b: Vec, margin_m: float, low_m: float, high_m: float = math.inf
     ) -> bool:
         if (box := self._box(a, b, margin_m)) is None:
             return False
-        if (known := self._boxes.get(box)) is None:
-            if len(self._boxes) >= _REMEMBERED_BOXES:
-                self._boxes.clear()
-            part = self.heights[box[0] : box[1], box[2] : box[3]]
-            known = self._boxes[box] = float(part.min()), float(part.max())
-        if min(a[2], b[2]) - known[1] >= low_m and max(a[2], b[2]) - known[0] <= high_m:
-            return True
+        lower_m, upper_m = (a[2], b[2]) if a[2] < b[2] else (b[2], a[2])
+        # Whole tiles first, as the next question is likely to lie on the same ones.
+        bottom, top, left, right = box
+        tiles = (
+            bottom - bottom % _TILE,
+            top + -top % _TILE,
+            left - left % _TILE,
+            right + -right % _TILE,
+        )
+        for part in tiles, box:
+            lowest_m, highest_m = self._boxes.get(part) or self._measure(part)
+            if lower_m - highest_m >= low_m and upper_m - lowest_m <= high_m:
+                return True
         if math.dist(a[:2], b[:2]) <= _MEASURED_CELLS * self.step_m:
             return super().agl_within(a, b, margin_m, low_m, high_m)
         middle = add(a, sub(b, a), 0.5)
         return all(self.agl_within(end, middle, margin_m, low_m, high_m) for end in (a, b))
 
     def range_in(self, area: BaseGeometry) -> tuple[float, float]:
-        heights = self.heights[self._near(area)]
-        heights = heights[~np.isnan(heights)]
-        return (
-            (float(heights.min()), float(heights.max())) if len(heights) else super().range_in(area)
-        )
+        # Testing places is slow. After a few, only the lower and the higher ones are left to test.
+        heights, wider, some = self.heights, self._wider(area), np.zeros(self.heights.shape, bool)
+        some[::8, ::8] = True
+        found = heights[self._inside(wider, some & ~np.isnan(heights))]
+        beyond = (heights < found.min(initial=np.inf)) | (heights > found.max(initial=-np.inf))
+        found = np.concatenate([found, heights[self._inside(wider, beyond)]])
+        return (float(found.min()), float(found.max())) if len(found) else super().range_in(area)
 
     def higher_than(self, alt_m: float) -> BaseGeometry:
         high = self.heights >= alt_m
@@ -347,9 +299,8 @@ class Grid(Terrain):
             spot = outside.point_on_surface()
             return spot.x, spot.y
         voids = np.isnan(self.heights)
-        for row, column in (
-            np.argwhere(voids & self._near(area))[:1].tolist() if voids.any() else ()
-        ):
+        if voids.any() and len((found := self._inside(self._wider(area), voids))[0]):
+            row, column = int(found[0][0]), int(found[1][0])
             return self.west_m + column * self.step_m, self.south_m + row * self.step_m
         return None
 
@@ -360,7 +311,7 @@ class Grid(Terrain):
         for reach_m, pad in itertools.product((radius_m, 0.0), pads):
             if box := self._box(pad, pad, reach_m):
                 heights[box[0] : box[1], box[2] : box[3]] = pad[2]
-        source = hashlib.sha256((self.digest + _digest(np.array(pads))).encode()).hexdigest()
+        source = hashlib.sha256((self.digest + digest_of(np.array(pads))).encode()).hexdigest()
         return Grid(self.west_m, self.south_m, self.step_m, heights, self.name, source)
 
     def to_json(self) -> dict[str, Any]:
@@ -368,36 +319,45 @@ class Grid(Terrain):
         layout = {"west_m": self.west_m, "south_m": self.south_m, "step_m": self.step_m}
         return {**layout, "heights": heights, "name": self.name}
 
-    def _near(self, area: BaseGeometry) -> NDArray[np.bool_]:
-        """Marks the corners of every cell that the area touches."""
-        near = np.zeros(self.heights.shape, dtype=bool)
+    def _measure(self, box: tuple[int, int, int, int]) -> tuple[float, float]:
+        if len(self._boxes) >= _REMEMBERED_BOXES:
+            self._boxes.clear()
+        part = self.heights[box[0] : box[1], box[2] : box[3]]
+        known = self._boxes[box] = float(part.min()), float(part.max())
+        return known
+
+    def _wider(self, area: BaseGeometry) -> BaseGeometry:
+        """It holds the corners of every cell that the area touches."""
         wider = area.buffer(1.45 * self.step_m)
-        if not wider.is_empty:
-            west, south, east, north = wider.bounds
-            x = self.west_m + self.step_m * np.arange(self._right + 1)
-            y = self.south_m + self.step_m * np.arange(self._top + 1)
-            rows = slice(*y.searchsorted([south, north]))
-            columns = slice(*x.searchsorted([west, east]))
-            shapely.prepare(wider)
-            near[rows, columns] = shapely.contains_xy(wider, x[columns], y[rows, None])
-        return near
+        shapely.prepare(wider)
+        return wider
+
+    def _inside(self, area: BaseGeometry, marked: NDArray[np.bool_]) -> tuple[Indices, Indices]:
+        """The rows and columns of those marked heights that lie in the area."""
+        west, south, east, north = area.bounds
+        x = self.west_m + self.step_m * np.arange(self._right + 1)
+        y = self.south_m + self.step_m * np.arange(self._top + 1)
+        (bottom, top), (left, right) = y.searchsorted([south, north]), x.searchsorted([west, east])
+        rows, columns = np.nonzero(marked[bottom:top, left:right])
+        rows, columns = rows + bottom, columns + left
+        inside = shapely.contains_xy(area, x[columns], y[rows])
+        return rows[inside], columns[inside]
 
     def ranges_round(
         self, east_m: Floats, north_m: Floats, reach_m: float
     ) -> tuple[Floats, Floats]:
         x = ((east_m - self.west_m) / self.step_m).clip(0, self._right)
         y = ((north_m - self.south_m) / self.step_m).clip(0, self._top)
-        squares = self._squares(x, y, reach_m / self.step_m)
-        return squares.min(axis=(1, 2)), squares.max(axis=(1, 2))
+        return in_squares(self.heights, x, y, reach_m / self.step_m)
 
-    def _squares(self, x: Floats, y: Floats, reach: float) -> Floats:
-        """The heights at which a square's sides and the grid lines meet, as its extremes do."""
-        lines = np.arange(math.ceil(2 * reach) + 2 if reach else 1)
-        x, y = (
-            (np.floor(v - reach) + lines).clip(v - reach, v + reach)
-            for v in (x[:, None], y[:, None])
-        )
-        return bilinear(self.heights, x[:, None], y[..., None])
+    @cached_property
+    def _steps(self) -> Floats:
+        """From each height to the next one east or north, whichever is more."""
+        heights, steps = self.heights, np.zeros_like(self.heights)
+        np.subtract(heights[1:], heights[:-1], out=steps[:-1])
+        east = np.diff(heights, axis=1)
+        np.maximum(np.abs(steps, out=steps)[:, :-1], np.abs(east, out=east), out=steps[:, :-1])
+        return steps
 
     @cached_property
     def _filled(self) -> Floats:
@@ -408,30 +368,20 @@ class Grid(Terrain):
 
     def _box(self, a: Vec, b: Vec, margin_m: float) -> tuple[int, int, int, int] | None:
         """The rows and columns of the heights that bear on a segment; None beyond the grid."""
-        step_m = self.step_m
-        left = (min(a[0], b[0]) - margin_m - self.west_m) / step_m
-        right = (max(a[0], b[0]) + margin_m - self.west_m) / step_m
-        bottom = (min(a[1], b[1]) - margin_m - self.south_m) / step_m
-        top = (max(a[1], b[1]) + margin_m - self.south_m) / step_m
+        # Every setpoint and every leg comes by here, and min and max are slower.
+        (ax, ay, az), (bx, by, bz), step_m = a, b, self.step_m
+        (ax, bx), (ay, by) = (ax, bx) if ax < bx else (bx, ax), (ay, by) if ay < by else (by, ay)
+        left, right = (ax - margin_m - self.west_m) / step_m, (bx + margin_m - self.west_m) / step_m
+        bottom = (ay - margin_m - self.south_m) / step_m
+        top = (by + margin_m - self.south_m) / step_m
         inside = left >= 0 and right <= self._right and bottom >= 0 and top <= self._top
-        if not (inside and math.isfinite(sum(a) + sum(b))):
+        if not (inside and math.isfinite(az + bz)):
             return None
         row, column = min(int(bottom), self._top - 1), min(int(left), self._right - 1)
         return row, int(top) + 2, column, int(right) + 2
 
 
-def bilinear(heights: Floats, x: Floats, y: Floats) -> Floats:
-    """The surface through these heights, at columns x and rows y."""
-    column = x.astype(np.intp).clip(0, heights.shape[1] - 2)
-    row = y.astype(np.intp).clip(0, heights.shape[0] - 2)
-    sw, nw, east = heights[row, column], heights[row + 1, column], x - column
-    south = sw + (heights[row, column + 1] - sw) * east
-    north = nw + (heights[row + 1, column + 1] - nw) * east
-    surface: Floats = south + (north - south) * (y - row)
-    return surface
-
-
-def _digest(numbers: Floats) -> str:
+def digest_of(numbers: Floats) -> str:
     """It ignores what lies below a millimetre, as a fence's does."""
     millimetres = np.nan_to_num(numbers * 1000, nan=-1e15).round().astype("<i8")
     return hashlib.sha256(millimetres.tobytes()).hexdigest()

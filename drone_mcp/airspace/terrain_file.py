@@ -18,7 +18,8 @@ from shapely.geometry.base import BaseGeometry
 
 from drone_mcp.airspace.formats.heights import FOOT_M
 from drone_mcp.airspace.frame import SiteFrame
-from drone_mcp.airspace.terrain import Floats, Grid, bilinear
+from drone_mcp.airspace.surface import bilinear
+from drone_mcp.airspace.terrain import Floats, Grid
 from drone_mcp.files.text import unreadable
 from drone_mcp.refusal import Refusal
 

@@ -90,17 +90,20 @@ class _Span:
         self._fence, self._limits = fence, limits
         length_m = max(map(math.dist, starts, to.points))
         ways = tuple(scale(sub(b, a), 1 / length_m) for a, b in zip(starts, to.points, strict=True))
-        self.line = Line(length_m, ways, [])
         top_mps = min(
             limits.speed_along(unit(way), speed_mps) / norm(way)
             for way, speed_mps in zip(ways, to.speeds_mps, strict=True)
             if norm(way)
         )
+        self.top_mps, self.line = top_mps, Line(length_m, ways, [(length_m, top_mps)])
+        # In open air one question settles it: room for the top speed is room for a creep.
+        roomy = [self._can_stop(vehicle, 0.0, length_m, top_mps) for vehicle in range(len(ways))]
         self.safe = [
-            self._can_stop(vehicle, 0.0, length_m, min(CREEP_MPS, top_mps))
-            for vehicle in range(len(ways))
+            fits or self._can_stop(vehicle, 0.0, length_m, min(CREEP_MPS, top_mps))
+            for vehicle, fits in enumerate(roomy)
         ]
-        self.slow_to(top_mps)
+        if not all(roomy):
+            self.slow_to(top_mps)
 
     def slow_to(self, top_mps: float) -> None:
         def fits(from_m: float, to_m: float, speed_mps: float) -> bool:
@@ -131,14 +134,28 @@ class _Span:
 
 class _Passage:
     def __init__(self, spans: list[_Span], fence: Fence, limits: Limits, clear: CurveTest) -> None:
-        self._spans, self._fence, self._limits = spans, fence, limits
+        self._spans, self._limits = spans, limits
         self._fastest_mps = fastest_mps = max((span.top_mps for span in spans), default=0.0)
+
+        roomy: set[tuple[float, float, Vec, Vec, Vec]] = set()
 
         @cache
         def fits(half: Segment) -> bool:
-            return not stopping_breach(half, fence, limits, SPARE_M) and clear(half, fastest_mps)
+            # Most curves have room for the tolerance of any speed before them as well.
+            ample_m = 2 * SPARE_M + limits.tolerance_s * fastest_mps
+            if half.curved and not stopping_breach(half, fence, limits, ample_m):
+                roomy.add(half[:5])
+            elif stopping_breach(half, fence, limits, SPARE_M):
+                return False
+            return clear(half, fastest_mps)
 
-        self._fits = fits
+        @cache
+        def holds(segment: Segment, speed_mps: float) -> bool:
+            margin_m = limits.tolerance(speed_mps)
+            return segment[:5] in roomy or keeps_margin(segment, fence, limits, margin_m)
+
+        # A round changes few segments, so most questions come again.
+        self._fits, self._holds = fits, holds
         for before, after in itertools.pairwise(spans):
             if not all(before.safe + after.safe):
                 before.bound = Bound(0.0)
@@ -187,7 +204,7 @@ class _Passage:
             straight = span.straight(vehicle, corners[i], corners[i + 1])
             segments = [*turns[i][1:], *straight, *turns[i + 1][:1]]
             top_mps = max((s.top_mps for s in segments), default=0.0)
-            paced = (s._replace(pace_mps=top_mps) for s in segments)
+            paced = (Segment(*s[:5], top_mps) for s in segments)
             yield Leg(tuple(paced), span.safe[vehicle])
 
     def _slow_down(self, corners: list[Corner], legs: list[list[Leg]]) -> bool:
@@ -213,7 +230,7 @@ class _Passage:
     ) -> Iterator[tuple[int, float, float]]:
         """Where there is no room for the speed flown before: the leg, how long into it, and the
         speed for which there is room."""
-        fence, limits, recent_mps = self._fence, self._limits, 0.0
+        recent_mps = 0.0
         for index, (leg, line) in enumerate(zip(legs, (s.line for s in self._spans), strict=True)):
             recent_mps, flown_s = recent_mps * bool(corners[index].exit_mps), 0.0
             # Alone, its whole straight line is known to have room for this speed.
@@ -221,7 +238,7 @@ class _Passage:
             for segment in leg.segments if leg.safe else ():
                 allowed_mps = recent_mps
                 while allowed_mps > max(CREEP_MPS, 0.0 if segment.curved else known_mps + 1e-9):
-                    if keeps_margin(segment, fence, limits, limits.tolerance(allowed_mps)):
+                    if self._holds(segment, allowed_mps):
                         break
                     allowed_mps = max(allowed_mps * SPEED_STEP, CREEP_MPS)
                 if allowed_mps < recent_mps - 1e-9:

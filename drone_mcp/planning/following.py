@@ -36,7 +36,10 @@ def slack(agl_m: float) -> float:
 @lru_cache(maxsize=8192)
 def over_ground(place: Vec, speed_mps: float, fence: Fence, limits: Limits) -> Vec:
     """The place in site heights, moved up or down only where a slope beside it needs that."""
-    low, _ = _corridor(np.array([place]), _SAMPLE_M, speed_mps, fence, limits)
+    ground, margin_m = fence.ground, _margin(speed_mps, limits)
+    if _far_from_limits(place, place, margin_m + _SAMPLE_M, margin_m, ground, limits):
+        return ground.above(place, place[2])
+    low, _ = _within_limits(np.array([place]), margin_m + _SAMPLE_M, margin_m, ground, limits)
     return at_height(place, float(low[0]))
 
 
@@ -61,24 +64,48 @@ def follow(
 def _corridor(
     places: Floats, step_m: float, speed_mps: float, fence: Fence, limits: Limits
 ) -> tuple[Floats, Floats]:
-    """The lowest and the highest site height at each place."""
+    """The lowest and the highest site height at each of a straight row of places."""
     ground, (east_m, north_m, agl_m) = fence.ground, places.T
-    margin_m = max(limits.tolerance(speed_mps), least_margin(limits)) + _SPARE_M
+    margin_m = _margin(speed_mps, limits)
+    # The ground counts out to the next place, so that nothing between two is missed.
+    reach_m = margin_m + step_m
+    if _far_from_limits(places[0].tolist(), places[-1].tolist(), reach_m, margin_m, ground, limits):
+        low, cap = ground.heights_at(east_m, north_m) + agl_m, np.full(1, np.inf)
+    else:
+        low, cap = _within_limits(places, reach_m, margin_m, ground, limits)
+    slack_m = np.maximum(_LEAST_SLACK_M, _SLACK_SHARE * agl_m)
+    high = np.fmin(low + slack_m, np.fmin(cap, fence.ceiling_m - margin_m))
+    return low, np.where(high > low + _SPARE_M, high, low + 1.0)
+
+
+def _margin(speed_mps: float, limits: Limits) -> float:
+    return max(limits.tolerance(speed_mps), least_margin(limits)) + _SPARE_M
+
+
+def _far_from_limits(
+    a: Vec, b: Vec, reach_m: float, margin_m: float, ground: Terrain, limits: Limits
+) -> bool:
+    """Whether no slope beside this leg is steep enough for `_within_limits` to change it."""
+    least_m, most_m = agl_band(ground, limits, margin_m)
+    rise_m, top_m = ground.most_rise(a, b, reach_m) + _SPARE_M, max(a[2], b[2])
+    return least_m + rise_m < min(a[2], b[2]) and top_m + slack(top_m) + rise_m < most_m
+
+
+def _within_limits(
+    places: Floats, reach_m: float, margin_m: float, ground: Terrain, limits: Limits
+) -> tuple[Floats, Floats]:
+    """The site heights asked for, moved to keep both limits, and the most that max_agl_m allows."""
+    east_m, north_m, agl_m = places.T
     least_m, most_m = agl_band(ground, limits, margin_m)
     creep_least_m, creep_most_m = agl_band(ground, limits, limits.tolerance(CREEP_MPS))
-    # The ground counts out to the next place, so that nothing between two is missed.
-    lowest, highest = ground.ranges_round(east_m, north_m, margin_m + step_m)
+    lowest, highest = ground.ranges_round(east_m, north_m, reach_m)
     under = ground.heights_at(east_m, north_m) if ground.modelled else highest
     # Where the ground is not known, any height will do: the leg is refused there.
     asked = np.nan_to_num(under) + agl_m
     # A height that breaks a limit by itself is left as it is, for the preview to say so.
     floor = np.where(agl_m >= creep_least_m, highest + np.minimum(least_m, agl_m), -np.inf)
     cap = np.where(agl_m <= creep_most_m, lowest + np.maximum(most_m, agl_m), np.inf)
-    slack_m = np.maximum(_LEAST_SLACK_M, _SLACK_SHARE * agl_m)
-    low = np.fmax(np.fmin(asked, cap - _LEAST_SLACK_M), floor)
-    cap = np.fmin(cap, fence.ceiling_m - margin_m)
-    high = np.fmin(low + slack_m, cap)
-    return low, np.where(high > low + _SPARE_M, high, low + 1.0)
+    return np.fmax(np.fmin(asked, cap - _LEAST_SLACK_M), floor), cap
 
 
 @lru_cache(maxsize=8)

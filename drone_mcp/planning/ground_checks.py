@@ -26,12 +26,11 @@ def agl_range(flight: Flight, ground: Terrain) -> tuple[float, float]:
         heights = [corner[2] for corner in path[lifts : len(path) - lands] or path]
         return min(heights), max(heights)
     heights = [ground.agl(corner) for corner in path[lifts : len(path) - lands] or path]
-    least_m, greatest_m = min(heights), max(heights)
-    for a, b in itertools.pairwise(path):
-        if not is_upright(a, b) and not ground.agl_within(a, b, 0.0, least_m, greatest_m):
-            low_m, high_m = ground.agl_along(a, b)
-            least_m, greatest_m = min(least_m, low_m), max(greatest_m, high_m)
-    return least_m, greatest_m
+    for upright, legs in itertools.groupby(itertools.pairwise(path), lambda leg: is_upright(*leg)):
+        if not upright:
+            starts, ends = zip(*legs, strict=True)
+            heights += ground.agl_over([starts[0], *ends])
+    return min(heights), max(heights)
 
 
 def ground_profile(

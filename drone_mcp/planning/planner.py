@@ -58,7 +58,7 @@ def make_plan(mission: Mission, world: World, suggest: bool = True) -> Plan:
             "Only the station knows how far a mission got.",
             "Propose it there, with `drone-mcp remainder MISSION_ID`.",
         )
-    world = within_own_fence(mission, world)
+    world = replace(within_own_fence(mission, world), timed={})
     itineraries, remarks = compile_mission(mission, world)
     plan = plan_route(mission, itineraries, remarks, world)
     if isinstance(mission, Pattern) and mission.turn_m != 0 and plan.preview.obstructed:

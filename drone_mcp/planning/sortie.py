@@ -1,33 +1,28 @@
 """From itineraries to all that is flown: take-off, every leg, the way home and the landing."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from drone_mcp.airspace.fence import Fence
-from drone_mcp.airspace.limits import Limits
-from drone_mcp.airspace.terrain import FLAT
 from drone_mcp.airspace.vectors import Vec, at_height, describe
 from drone_mcp.motion.clearance import agl_band, is_upright, lowest_level
 from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, TOUCHDOWN_S, Flight
 from drone_mcp.motion.ground import PAD_M, STEEPEST_DEG, foot, handover_agl, is_level
 from drone_mcp.motion.headings import Facing
-from drone_mcp.motion.legs import CREEP_MPS, least_margin, safe_path
+from drone_mcp.motion.legs import CREEP_MPS, least_margin
 from drone_mcp.motion.reservation import Reservation
-from drone_mcp.motion.routing import find_route
 from drone_mcp.motion.trajectory import Trajectory, glide, wait
 from drone_mcp.motion.turns import CurveTest, Leg, Waypoint, anywhere, fly_through
-from drone_mcp.planning.detours import in_the_way
-from drone_mcp.planning.following import BEND_TURN_M, fence_from_ground, follow, space_from_ground
+from drone_mcp.planning.following import BEND_TURN_M, follow
 from drone_mcp.planning.itinerary import Itinerary, Stop
 from drone_mcp.planning.timeline import Timeline
 from drone_mcp.planning.turn_room import room_to_turn
+from drone_mcp.planning.ways import way_over
 from drone_mcp.planning.world import World
 
 _SLOWEST_COLUMN_MPS = 0.3
@@ -68,80 +63,10 @@ def fly_together(
 
 
 def fly_alone(itinerary: Itinerary, world: World, obstacles: Sequence[Reservation]) -> Sortie:
-    builder = _Builder(itinerary, world)
+    """For a search. Its legs are kept in `world.timed`, as most will be flown again."""
+    builder = _Builder(itinerary, world, keeps=True)
     builder.take_off()
     return builder.fly_on(builder.clock_s, obstacles)
-
-
-def route_at(
-    speed_mps: float, start: Vec, goal: Vec, world: World, obstacles: Sequence[Reservation]
-) -> list[Vec] | None:
-    """`find_route`, with the room that this speed needs, in the heights of the stops."""
-    fence, limits, obstacles = level_view(world, obstacles)
-    limits = cruising_at(speed_mps, limits)
-    closed = in_the_way(obstacles, start, at_height(goal, start[2]), limits)
-    return find_route(start, goal, fence, limits, closed)
-
-
-def level_view(
-    world: World, obstacles: Sequence[Reservation]
-) -> tuple[Fence, Limits, Sequence[Reservation]]:
-    """What a way meets between stops of one height."""
-    if not world.follows:
-        return world.flyable, world.limits, obstacles
-    limits = _unbounded(world.limits)
-    spaces = [space_from_ground(space, world.ground) for space in obstacles]
-    return limits.flyable(fence_from_ground(world.fence)), limits, spaces
-
-
-def way_over(
-    speed_mps: float, start: Vec, goal: Vec, world: World, obstacles: Sequence[Reservation]
-) -> list[Vec] | None:
-    """`route_at`, which first climbs where the ground is in the way.
-
-    Where no one height will do, it follows the ground.
-    """
-    way = route_at(speed_mps, start, goal, world, obstacles)
-    if way or world.follows or world.ground.flat:
-        return way
-    ground, limits, fence = world.ground, world.limits, world.flyable
-    bare = replace(world, fence=_without_ground(world.fence), limits=_unbounded(limits))
-    margin_m = max(limits.tolerance(speed_mps), least_margin(limits))
-    alt_m = start[2]
-    # A way round a zone may lead over higher ground, and a higher way round fewer zones.
-    for _ in range(3):
-        way = route_at(speed_mps, at_height(start, alt_m), goal, bare, obstacles)
-        legs = itertools.pairwise(way or [start, goal])
-        needed_m = max(lowest_level(ground, limits, a, b, margin_m) for a, b in legs)
-        # Of the ground between two pads, only their own heights are known.
-        needed_m += 0.0 if ground.modelled else HANDOVER_ALT_M
-        if needed_m <= alt_m or math.isinf(needed_m):
-            break
-        alt_m = float(math.ceil(needed_m))
-    if way and safe_path(way := list(dict.fromkeys([start, *way])), speed_mps, fence, limits):
-        return way
-    least_m, most_m = agl_band(ground, limits, margin_m)
-    agl_m = min(max(ground.agl(start), least_m), most_m)
-    plan = route_at(
-        speed_mps, at_height(start, agl_m), goal, replace(world, follows=True), obstacles
-    )
-    way = [start]
-    for a, b in itertools.pairwise([plan[0], *plan] if plan else ()):
-        way += follow(a, b, way[-1][2], speed_mps, world.fence, limits)
-    return way if plan and safe_path(way, speed_mps, fence, limits) else None
-
-
-@lru_cache(maxsize=4)
-def _without_ground(fence: Fence) -> Fence:
-    return fence.on(FLAT)
-
-
-def _unbounded(limits: Limits) -> Limits:
-    return limits.model_copy(update={"max_agl_m": None})
-
-
-def cruising_at(speed_mps: float, limits: Limits) -> Limits:
-    return limits.model_copy(update={"cruise_speed_mps": speed_mps})
 
 
 def ease_columns(itineraries: Sequence[Itinerary], world: World) -> list[Itinerary]:
@@ -180,8 +105,8 @@ class _Move(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, itinerary: Itinerary, world: World) -> None:
-        self._itinerary, self._world = itinerary, world
+    def __init__(self, itinerary: Itinerary, world: World, keeps: bool = False) -> None:
+        self._itinerary, self._world, self._keeps = itinerary, world, keeps
         self._here = itinerary.state.start
         self._place = world.as_stop(self._here)  # the same, in the heights of the stops
         self._line = Timeline(itinerary.settling_mps, world.limits)
@@ -387,8 +312,12 @@ class _Builder:
         moves, self._ahead, world = self._ahead, [], self._world
         if not moves:
             return
-        waypoints = [move.to for move in moves]
-        (legs,) = fly_through([moves[0].start], waypoints, world.flyable, world.limits, self._room)
+        waypoints = tuple(move.to for move in moves)
+        asked = (moves[0].start,), waypoints, world.flyable, world.limits, self._room
+        timed = {} if world.timed is None else world.timed
+        legs = timed.get(asked) or fly_through(*asked)[0]
+        if self._keeps:
+            timed[asked] = legs
         for move, leg in zip(moves, legs, strict=True):
             self._fly(move.what, move.start, move.to.points[0], leg, move.facing)
             self._done_s += [self.clock_s] * move.ends_a_stop

@@ -30,9 +30,10 @@ from drone_mcp.planning.patterns.compile import compile_mission
 from drone_mcp.planning.plan import Suggestion
 from drone_mcp.planning.preview import Preview, listed
 from drone_mcp.planning.route_plan import plan_route
-from drone_mcp.planning.sortie import cruising_at, fly_alone, level_view, way_over
+from drone_mcp.planning.sortie import fly_alone
 from drone_mcp.planning.stagger import layer_cost, layer_height, stagger
 from drone_mcp.planning.traffic import ReservedSpace
+from drone_mcp.planning.ways import cruising_at, level_view, way_over
 from drone_mcp.planning.world import World, first_origin
 from drone_mcp.refusal import Refusal
 

@@ -1,7 +1,11 @@
 """What a curve keeps clear of besides the fence and the ground, so that no later check objects."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
+from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import Vec, at_height
 from drone_mcp.motion.curves import fan_breach
 from drone_mcp.motion.drift import short_of_room
@@ -14,12 +18,26 @@ from drone_mcp.planning.world import World
 
 
 def room_to_turn(world: World, obstacles: Sequence[Reservation]) -> CurveTest:
-    """Of dead ends, other vehicles' space and the gusts."""
-    limits, others = world.limits, without_pads(obstacles)
-    shut_in, gust_m = dead_ends(world.fence, limits), limits.wind.gust_m
-    aloft = {name for name, state in world.vehicles.items() if state.airborne}
+    """Of dead ends, other vehicles' space and the gusts. Equal tests compare equal."""
+    aloft = frozenset(name for name, state in world.vehicles.items() if state.airborne)
+    return _Room(world.fence, world.limits, tuple(without_pads(obstacles)), aloft)
 
-    def clear(curve: Segment, speed_mps: float) -> bool:
+
+@dataclass(frozen=True)
+class _Room:
+    fence: Fence
+    limits: Limits
+    others: tuple[Reservation, ...] = field(hash=False)
+    aloft: frozenset[str]
+
+    @cached_property
+    def _shut_in(self) -> Fence:
+        return dead_ends(self.fence, self.limits)
+
+    def __call__(self, curve: Segment, speed_mps: float) -> bool:
+        limits, others, aloft, shut_in = self.limits, self.others, self.aloft, self._shut_in
+        if not ((gust_m := limits.wind.gust_m) or others or shut_in.zones):
+            return True
         own_m = limits.tolerance(speed_mps) + SPARE_M
         apart_m = limits.separation_m + own_m
         reach_m = apart_m + gust_m + curve.top_mps * curve.duration_s
@@ -32,7 +50,7 @@ def room_to_turn(world: World, obstacles: Sequence[Reservation]) -> CurveTest:
             if not shut_in.admits(a, b, SPARE_M) or any(o.blocks(a, b, apart_m) for o in near):
                 return False
             return not gust_m or not (
-                short_of_room("", a, b, own_m + gust_m, world.flyable, limits)
+                short_of_room("", a, b, own_m + gust_m, limits.flyable(self.fence), limits)
                 or _over(blown_into, a, b, apart_m + gust_m)
             )
 
@@ -43,8 +61,6 @@ def room_to_turn(world: World, obstacles: Sequence[Reservation]) -> CurveTest:
         return all(line_is_clear(part.position, part.end) for part in parts) and (
             limits.overflight or not fan_breach(curve, limits, above_nobody)
         )
-
-    return clear
 
 
 def _within(space: Reservation, place: Vec, reach_m: float) -> bool:

@@ -129,7 +129,8 @@ class Windows:
 
     def _slot(self, rows: Indices, time_s: Floats) -> Indices:
         owner, edges = self._table[rows, OWNER].astype(np.intp), self._edges
-        return owner * len(edges) + edges[:-1].searchsorted(time_s)
+        slots: Indices = owner * len(edges) + edges[:-1].searchsorted(time_s)
+        return slots
 
 
 def _not_apart(table: Floats, reach_m: Floats, i: Indices, j: Indices) -> tuple[Indices, Indices]:

@@ -1,7 +1,7 @@
 """Everything that a plan is checked against, as one value that can cross to another process."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
 
@@ -13,6 +13,7 @@ from drone_mcp.airspace.site import DEFAULT_ENDURANCE_S, DEFAULT_ORIGIN, Site
 from drone_mcp.airspace.terrain import FLAT, Terrain
 from drone_mcp.airspace.vectors import ZERO, Vec, at_height, finite
 from drone_mcp.motion.reservation import Reservation
+from drone_mcp.motion.turns import Leg
 from drone_mcp.planning.following import over_ground
 from drone_mcp.planning.mission import Mission, Start, positions_of
 from drone_mcp.refusal import Refusal
@@ -62,6 +63,8 @@ class World:
     reservations: tuple[Reservation, ...] = ()
     live: bool = False  # only an offline check may say where vehicles start
     follows: bool = False  # the heights of the mission's stops count from the ground under them
+    # While one plan is made: the legs that its searches have timed, by all that they depend on.
+    timed: dict[Hashable, list[Leg]] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of_site(

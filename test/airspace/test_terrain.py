@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
@@ -113,3 +114,59 @@ def test_the_greatest_height_applies_on_flat_ground_too():
     assert safe_leg((0, 0, 2), (50, 0, 28), 2, Fence(), limits)
     assert safe_leg((0, 0, 2), (0, 0, 29.5), 2, Fence(), limits) is None
     assert "too high" in why_not(Fence(), limits, (0, 0, 2), (0, 0, 29.5), CREEP_MPS)[1]
+
+
+def test_a_leg_across_the_corner_of_a_voids_cell_is_not_clear():
+    heights = np.zeros((5, 5))
+    heights[1, 1] = np.nan
+    ground = Terrain.from_grid(0, 0, 8, heights)
+    assert not ground.agl_within((12, 18, 50), (18, 12, 50), 0.0, 5.0)
+    assert ground.agl_within((14, 20, 50), (20, 14, 50), 0.0, 5.0)
+
+
+def rough(seed, voids=0):
+    random = np.random.default_rng(seed)
+    heights = random.normal(0, 4, (41, 41))
+    heights[tuple(random.integers(0, 41, (2, voids)))] = np.nan
+    return Terrain.from_grid(-50, -50, 2.5, heights), random
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_whole_path_has_the_bounds_of_its_legs(seed, monkeypatch):
+    monkeypatch.setattr("drone_mcp.airspace.terrain._CELLS_AT_ONCE", (20_000, 30)[seed % 2])
+    ground, random = rough(seed, voids=seed // 2)
+    for _ in range(15):
+        # Some corners lie on the grid's lines, some legs along them, and a few beyond the grid.
+        corners = random.uniform(-51, 51, (4, 3))
+        corners[1], corners[2, 0] = corners[1].round(-1), corners[1, 0].round(-1)
+        path = [tuple(corner) for corner in corners.tolist()]
+        least, greatest = zip(*map(ground.agl_along, path, path[1:]), strict=True)
+        assert ground.agl_over(path) == pytest.approx((min(least), max(greatest)), abs=1e-9)
+
+
+@pytest.mark.parametrize("voids", [0, 5])
+def test_the_quick_bound_on_a_rise_holds(voids):
+    ground, random = rough(voids, voids)
+    known = 0
+    for a, reach_m in zip(random.uniform(-45, 45, (60, 3)), random.uniform(0, 6, 60), strict=True):
+        b = a + random.uniform(-5, 5, 3)
+        east, north, _ = np.linspace(a, b, 20).T
+        rises = np.subtract(
+            ground.ranges_round(east, north, reach_m), ground.heights_at(east, north)
+        )
+        if math.isfinite(most_m := ground.most_rise(tuple(a), tuple(b), reach_m)):
+            known += 1
+            assert np.abs(rises).max() <= most_m
+    assert known > 30
+    slope = Terrain.from_grid(0, 0, 2, np.add.outer(range(9), range(9)))
+    assert slope.most_rise((8, 8, 0), (8, 8, 0), 3) == 3
+
+
+def test_the_range_in_an_area_is_that_of_every_height_in_it():
+    ground, random = rough(1, voids=40)
+    east, north = np.meshgrid(*[np.linspace(-50, 50, 41)] * 2)
+    for x, y, radius_m in random.uniform((-40, -40, 1), (40, 40, 60), (20, 3)):
+        area = shapely.Point(x, y).buffer(radius_m)
+        inside = ground.heights[shapely.contains_xy(area.buffer(1.45 * 2.5), east, north)]
+        assert ground.range_in(area) == (np.nanmin(inside), np.nanmax(inside))
+    assert ground.range_in(shapely.Polygon()) == (ground.lowest_m, ground.highest_m)

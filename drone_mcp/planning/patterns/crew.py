@@ -24,9 +24,10 @@ from drone_mcp.planning.itinerary import (
 )
 from drone_mcp.planning.mission import MAX_MISSION_WAYPOINTS, MAX_WAYPOINTS, PATTERN_TURN_M, Pattern
 from drone_mcp.planning.patterns.in_step import legs_in_step
-from drone_mcp.planning.sortie import cruising_at, fly_alone, level_view, way_over
+from drone_mcp.planning.sortie import fly_alone
 from drone_mcp.planning.stagger import layer_cost, layer_height, stagger
 from drone_mcp.planning.traffic import ReservedSpace
+from drone_mcp.planning.ways import cruising_at, level_view, way_over
 from drone_mcp.planning.world import World
 from drone_mcp.refusal import Refusal
 

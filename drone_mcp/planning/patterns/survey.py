@@ -25,7 +25,7 @@ from drone_mcp.planning.patterns.mapping import Mapping
 from drone_mcp.planning.patterns.shares import share_out
 from drone_mcp.planning.patterns.transfers import joined, transfer, transfer_time, widest_turn
 from drone_mcp.planning.shots import require_few_enough
-from drone_mcp.planning.sortie import cruising_at, level_view
+from drone_mcp.planning.ways import cruising_at, level_view
 from drone_mcp.refusal import Refusal
 
 Point = tuple[float, float]

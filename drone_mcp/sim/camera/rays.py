@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from drone_mcp.airspace.camera_view import View
-from drone_mcp.airspace.terrain import Floats, Grid, Terrain, bilinear
+from drone_mcp.airspace.surface import bilinear
+from drone_mcp.airspace.terrain import Floats, Grid, Terrain
 
 Singles = NDArray[np.float32]
 RANGE_M = 20_000.0
