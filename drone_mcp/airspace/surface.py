@@ -83,7 +83,7 @@ def above_path(heights: Floats, corners: Floats) -> tuple[float, float]:
 
     def above(at: Floats) -> Floats:
         x, y, z = (np.interp(at, marks, axis) for axis in corners.T)
-        return np.subtract(z, bilinear(heights, x, y))
+        return np.asarray(z - bilinear(heights, x, y))
 
     middles = (cuts[:-1] + cuts[1:]) / 2
     ends, halfway = above(cuts), above(middles)
