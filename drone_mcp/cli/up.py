@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -177,6 +177,17 @@ def say(text: str) -> None:
         sys.stderr.flush()
 
 
+def _load(modules: Iterable[str]) -> None:
+    """What is loaded before a fork takes its time and its memory only once."""
+    from drone_mcp.ros.type_support import load_for_imported_types
+
+    # httpx does without its command line, which would load rich and pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    for module in modules:
+        importlib.import_module(module)
+    load_for_imported_types()
+
+
 def _require_all_running(processes: "Processes") -> None:
     for name, code in processes.newly_ended().items():
         raise Refusal(
@@ -225,7 +236,7 @@ class StackRun:
     def until_signalled(self) -> None:
         from drone_mcp.cli.processes import SPARE_DOMAINS, Processes, own_domain
         from drone_mcp.cli.respawn import Respawner
-        from drone_mcp.ros.stack import RESPAWNS
+        from drone_mcp.ros.stack import RESPAWNS, stack
 
         self._count_signals()
         chosen = os.environ.get("ROS_DOMAIN_ID", "")
@@ -233,13 +244,21 @@ class StackRun:
             raise Refusal("invalid_option", f"ROS_DOMAIN_ID is {chosen!r}.", "Set it to 0 to 232.")
         # Real vehicles are where they are. A second simulation can move out of the way.
         spare = SPARE_DOMAINS if self._options.simulator and not chosen else ()
+        specs = stack(self._options)
+        flight = [spec for spec in specs if spec.executable not in _SERVERS]
+        _load(spec.module for spec in flight)
         with own_domain([int(chosen or 0), *spare]) as domain:
             say(
                 f"Starting in ROS domain {domain}, with the state folder {self._options.state_dir}."
             )
             processes = Processes([], domain)
             try:
-                self._start(processes)
+                # These check their autopilots while the servers load.
+                processes.fork(flight)
+                self._make_tokens()
+                _load(_SERVERS_SHARE)
+                processes.fork([spec for spec in specs if spec not in flight])
+                self._watch_the_parent()
                 self._wait_until_ready(lambda: _require_all_running(processes))
                 was_ready = not self._signals
                 respawner = Respawner(processes, say, RESPAWNS if self._respawn else 0)
@@ -251,21 +270,6 @@ class StackRun:
                     self._let_the_vehicle_node_land(processes)
             finally:
                 processes.land_and_stop(self._in_a_hurry)
-
-    def _start(self, processes: "Processes") -> None:
-        """The flight nodes go first, and check their autopilots while the servers load."""
-        from drone_mcp.ros.stack import stack
-
-        specs = stack(self._options)
-        flight = [spec for spec in specs if spec.executable not in _SERVERS]
-        for spec in flight:
-            importlib.import_module(spec.module)
-        processes.fork(flight)
-        self._make_tokens()
-        for module in _SERVERS_SHARE:
-            importlib.import_module(module)
-        processes.fork([spec for spec in specs if spec not in flight])
-        self._watch_the_parent()
 
     def _in_a_hurry(self) -> bool:
         return self._signals > 1
