@@ -86,6 +86,11 @@ async def time_tools(stack, rounds, *, hold):
     return taken, called
 
 
+def until_braking(heard, called):
+    braking = heard["braking"]
+    return [braking[v][bisect.bisect(braking[v], at_s)] - at_s for v, at_s in called]
+
+
 def set_moving(stack):
     def speeds():
         swarm = stack.get("/api/swarm")["vehicles"]
@@ -122,8 +127,7 @@ def rows(holds: int = 100) -> list[Row]:
         assert stack.get(f"/api/missions/{others}")["status"] == "flying", "the others stopped"
         found.append(Row("the same after the large previews", f"{memory_mb(stack):.0f} MB"))
 
-    braking = heard["braking"]
-    stops = [braking[v][bisect.bisect(braking[v], at_s)] - at_s for v, at_s in called]
+    stops = until_braking(heard, called)
     median, p99, empty = statistics.median, percentile(99), taken["nothing"]
     load = f"{COUNT} flying, beside {len(previews)} previews of {median(previews):.1f} s"
     hold, baseline = f"hold over MCP until the braking setpoint, {load}", "an empty tool"
