@@ -21,6 +21,7 @@ from drone_mcp.vehicle.driver import Driver
 SITE_FRAME = vehicle_wire.SITE_FRAME
 _LINGER_S = 30.0
 _REPEAT_S = 2.0
+_HURRIED_STEPS, _HURRIED_AT_ONCE = 60, 4
 
 
 class Turns:
@@ -50,7 +51,7 @@ class VehicleNode:
             feed,
             diagnostics,
         )
-        self._vehicle, self._repeat_due_s = vehicle, 0.0
+        self._vehicle, self._repeat_due_s, self._hurried = vehicle, 0.0, 0
         self._graph = GraphAnswers(runtime.node, len(runtime.vehicles))
         self.last_checks, turn = Turns(), runtime.vehicles.index(vehicle)
         self._link = MavrosLink(runtime, vehicle.mavros_namespace)
@@ -72,6 +73,15 @@ class VehicleNode:
         runtime.every_tick(driver.tick)
         runtime.every(0.5, self._check_setup, turn)
         runtime.every(0.1, self._publish, turn)
+
+    def hurry_first_check(self, now_s: float) -> bool:
+        """It takes some eight calls in a row, and each would wait half a second for its turn."""
+        unchecked = self._hurried < _HURRIED_STEPS and self._preflight.problems
+        if not unchecked or self._busy or not self.driver.telemetry.connected(now_s):
+            return False
+        self._hurried += 1
+        self._check_setup(now_s)
+        return True
 
     def _turn_to(self, namespace: str) -> None:
         runtime, seen = self._runtime, self.driver.telemetry
@@ -147,6 +157,13 @@ def _serve(runtime: NodeRuntime) -> None:
     neighbours = [node.driver.telemetry for node in nodes]
     for node in nodes:
         node.driver.neighbours, node.last_checks = neighbours, nodes[0].last_checks
+
+    def hurry(now_s: float) -> None:
+        hurried = 0
+        for node in nodes:
+            hurried += hurried < _HURRIED_AT_ONCE and node.hurry_first_check(now_s)
+
+    runtime.every_tick(hurry)
     runtime.spin()
     # A safety node that got the same signal is landing the vehicles, through us.
     end_s = time.monotonic() + _LINGER_S
