@@ -15,7 +15,7 @@ from report import Row, ratio_row
 
 from support.waiting import wait_for
 
-HOLDS = 60
+HOLDS = 48
 BLOCKS, CALLS = 10, 50
 
 

@@ -44,8 +44,10 @@ class Reporter:
         self._status = msg.FleetStatus(vehicles=[msg.VehicleStatus() for _ in runtime.vehicles])
         self._due_s = -math.inf
         self._logged: dict[tuple[str, str, str], tuple[float, int]] = {}
+        self._to_log: list[tuple[bool, str]] = []  # whether it is a warning, and its text
 
     def tick(self, now_s: float) -> None:
+        self.write_log()
         if now_s >= self._due_s:
             self._due_s = now_s + _STATUS_PERIOD_S - 0.01
             statuses = []
@@ -57,6 +59,15 @@ class Reporter:
                 for message, status in zip(self._status.vehicles, statuses, strict=True):
                     convert.fill_status(message, status)
                 self._statuses.publish(self._status)
+
+    def write_log(self) -> None:
+        """rclpy takes longer over a line than we do over a stop, so no answer waits for one."""
+        for is_warning, text in self._to_log:
+            if is_warning:
+                self._runtime.log.warning(text)
+            else:
+                self._runtime.log.info(text)
+        self._to_log.clear()
 
     def hurry(self) -> None:
         """Something has changed that others act on, so the next tick tells them."""
@@ -72,7 +83,7 @@ class Reporter:
         text = f"{event.vehicle} {event.kind} {event.code} {event.source}: {event.detail!r}"
         if event.kind != "refused":
             self.hurry()
-            self._runtime.log.info(text)
+            self._to_log.append((False, text))
             return
         key, now_s = (event.vehicle, event.source, event.code), time.monotonic()
         logged_s, unlogged = self._logged.get(key, (-math.inf, 0))
@@ -80,7 +91,7 @@ class Reporter:
             self._logged[key] = logged_s, unlogged + 1
         else:
             self._logged[key] = now_s, 0
-            self._runtime.log.warning(text + (f" (and {unlogged} like it)" if unlogged else ""))
+            self._to_log.append((True, text + f" (and {unlogged} like it)" * bool(unlogged)))
 
 
 class SafetyNode:
@@ -212,6 +223,7 @@ def _serve(runtime: NodeRuntime) -> None:
     for node in nodes:
         land_for_shutdown(runtime.now(), node.command_filter, node.supervisor)
     runtime.linger(lambda: any(map(is_still_landing, supervisors)))
+    reporter.write_log()
 
 
 def main() -> None:
