@@ -118,7 +118,8 @@ def test_every_flight_command_is_refused_without_a_clearance(stack, probe):
 def test_a_flood_of_refusals_does_not_flood_the_log(stack, probe):
     publisher = probe.publisher(AttitudeTarget, "/drone2/autonomy/setpoint_raw/attitude")
     wait_for(lambda: publisher.publish(AttitudeTarget()) or len(probe.events) >= 60)
-    assert 1 <= stack.log.read_text().count("drone2 refused uncheckable") <= 20
+    stack.said("drone2 refused uncheckable")
+    assert stack.log.read_text().count("drone2 refused uncheckable") <= 20
 
 
 @pytest.mark.full
