@@ -9,9 +9,9 @@ from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.node import Node
 
 from drone_mcp.airspace.site import Vehicle
-from drone_mcp.mavros.graph import GraphAnswers
 from drone_mcp.mavros.parameters import IDENTITY, from_value, to_value
 from drone_mcp.refusal import Refusal
+from drone_mcp.ros.graph import GraphAnswers
 from drone_mcp.ros.pending_call import PendingCall
 from drone_mcp.vehicle.autopilots.findings import SET_FOR_YOU, Values, unnoticed_mavros
 

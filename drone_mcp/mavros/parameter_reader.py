@@ -6,11 +6,11 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
 
 from drone_mcp.airspace.site import Site, Vehicle
-from drone_mcp.mavros.graph import GraphAnswers
 from drone_mcp.mavros.own_settings import OwnSettings
 from drone_mcp.mavros.parameter_download import ParameterDownload
 from drone_mcp.mavros.parameters import from_value
 from drone_mcp.refusal import Refusal
+from drone_mcp.ros.graph import GraphAnswers
 from drone_mcp.ros.pending_call import PendingCall
 from drone_mcp.vehicle.autopilots.camera_settings import camera_parameters
 from drone_mcp.vehicle.autopilots.findings import parameters_to_read, unsupported

@@ -10,12 +10,12 @@ from rclpy.node import Node
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.site import Site, Vehicle
 from drone_mcp.mavros.fence_keeper import FenceKeeper
-from drone_mcp.mavros.graph import GraphAnswers
 from drone_mcp.mavros.health_watch import HealthWatch
 from drone_mcp.mavros.parameter_reader import ParameterReader
 from drone_mcp.mavros.rival_publishers import rival_publishers
 from drone_mcp.mavros.transfer_repeater import TransferRepeater, repeater_for
 from drone_mcp.refusal import Refusal
+from drone_mcp.ros.graph import GraphAnswers
 from drone_mcp.vehicle.autopilots.findings import Values, fence_warnings, return_warnings
 from drone_mcp.vehicle.autopilots.settings import required_settings
 from drone_mcp.vehicle.health import Health

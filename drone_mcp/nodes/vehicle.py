@@ -8,13 +8,13 @@ from dataclasses import replace
 from drone_mcp import msg
 from drone_mcp.airspace.site import Vehicle
 from drone_mcp.mavros import names
-from drone_mcp.mavros.graph import GraphAnswers
 from drone_mcp.mavros.link import MavrosLink
 from drone_mcp.mavros.preflight import Preflight
 from drone_mcp.mavros.shutter_link import ShutterLink
 from drone_mcp.ros import topics, vehicle_wire, wire
 from drone_mcp.ros.diagnostics import Diagnostics
 from drone_mcp.ros.fence_feed import FenceFeed
+from drone_mcp.ros.graph import GraphAnswers
 from drone_mcp.ros.runtime import TICK_S, NodeRuntime, run
 from drone_mcp.vehicle.driver import Driver
 
@@ -123,8 +123,6 @@ class VehicleNode:
     def _check_setup(self, now_s: float) -> None:
         driver, seen = self.driver, self.driver.telemetry
         named = self._vehicle.mavros_namespace
-        if not seen.connected(now_s):
-            self._graph.forget()
         if not (self._busy and seen.connected(now_s)):
             self._turn_to(self._graph.ask(names.find_mavros, named) or seen.namespace)
         self._tick_preflight(now_s)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CompressedImage, Image
@@ -12,6 +13,7 @@ from std_srvs.srv import Trigger
 from drone_mcp.airspace.camera import VehicleCamera
 from drone_mcp.camera import pictures
 from drone_mcp.camera.photographer import Capture
+from drone_mcp.ros.graph import GraphAnswers
 from drone_mcp.ros.photo_messages import seconds
 from drone_mcp.ros.runtime import NodeRuntime
 
@@ -31,6 +33,7 @@ class ImageSource:
         deliver: Callable[[Capture], None],
     ) -> None:
         self._runtime, self._node = runtime, runtime.node
+        self._graph = GraphAnswers(runtime.node, len(runtime.vehicles))
         self._wanted, self._deliver = wanted, deliver
         self._topic = runtime.node.resolve_topic_name(camera.image_topic(vehicle))
         self._trigger = runtime.node.create_client(Trigger, camera.trigger_service(vehicle))
@@ -39,7 +42,7 @@ class ImageSource:
         self._call: Any = None
 
     def problem(self) -> str:
-        if self._publisher():
+        if self._graph.ask(_publisher, self._topic):
             return ""
         return (
             f"Nothing publishes Image or CompressedImage on {self._topic}. Start the camera's "
@@ -47,7 +50,7 @@ class ImageSource:
         )
 
     def wake(self) -> None:
-        if self._subscription is None and (publisher := self._publisher()):
+        if self._subscription is None and (publisher := _publisher(self._node, self._topic)):
             kind = _KINDS[publisher.topic_type]
             # Best effort loses most large pictures, and reliable hears no best-effort driver.
             qos = QoSProfile(depth=_DEPTH, reliability=publisher.qos_profile.reliability)
@@ -71,10 +74,6 @@ class ImageSource:
             self._call = self._trigger.call_async(Trigger.Request())
         return True
 
-    def _publisher(self) -> Any:
-        publishers = self._node.get_publishers_info_by_topic(self._topic)
-        return next((each for each in publishers if each.topic_type in _KINDS), None)
-
     def _hear(self, kind: Any, serialized: bytes) -> None:
         if self._wanted():
             m = deserialize_message(serialized, kind)
@@ -84,3 +83,8 @@ class ImageSource:
             else:
                 read = partial(pictures.from_compressed, m.data.tobytes())
             self._deliver(Capture(seconds(m.header.stamp), read))
+
+
+def _publisher(node: Node, topic: str) -> Any:
+    publishers = node.get_publishers_info_by_topic(topic)
+    return next((each for each in publishers if each.topic_type in _KINDS), None)

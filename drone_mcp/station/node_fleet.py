@@ -67,9 +67,11 @@ class NodeFleet(ABC):
         self._listener = listener
 
     def vehicles(self) -> list[VehicleStatus]:
-        # Discovery can deliver a vehicle's status well before its services.
-        self._unfound = {name for name in self._unfound if not self.reachable([name])}
-        return [self._as_linked(status) for status in self._traffic.statuses(self._now())]
+        statuses = self._traffic.statuses(self._now())
+        # Discovery can deliver a vehicle's status well before its services. Asking is costly.
+        unsure = [s.id for s in statuses if s.ready and s.id in self._unfound]
+        self._unfound = self._unfound - {name for name in unsure if self.reachable([name])}
+        return [self._as_linked(status) for status in statuses]
 
     def _as_linked(self, status: VehicleStatus) -> VehicleStatus:
         why = _UNFOUND if status.id in self._unfound else "" if status.hears_station else _DEAF
