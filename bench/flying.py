@@ -24,7 +24,11 @@ def fleet_of(count, speedup=1):
         tempfile.TemporaryDirectory() as folder,
         redirect_stdout(io.StringIO()),
         running_stack(
-            folder, vehicles=count, speedup=speedup, extra=[*NO_RESPAWN, "--markers"]
+            folder,
+            vehicles=count,
+            speedup=speedup,
+            extra=[*NO_RESPAWN, "--markers"],
+            ready_within_s=150 + 2 * count,
         ) as stack,
     ):
         yield stack
@@ -69,6 +73,9 @@ def mission_end(stack, mission_id):
 def one_mission(stack, count):
     """All take off, fly 120 m north and hover. Three of them are listened to."""
     with listening(stack, [f"drone{n}" for n in (1, count // 2, count)]) as heard:
+        # Each node tells a newcomer of all its endpoints, which holds up a large fleet for a while.
+        time.sleep(count / 20)
+        stack.until_parked()
         mission_id = stack.fly(northwards(range(1, count + 1), 120, 2))
         began_s, cpu_before_s = time.monotonic(), cpu_seconds(stack)
         mission = mission_end(stack, mission_id)

@@ -16,6 +16,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped
 from report import Row, percentile, ratio_row
 
@@ -31,6 +32,7 @@ from drone_mcp.ros.stack import ros_arguments
 from support.domain import own_domain
 from support.probe import ros_node
 from support.stack import site_with
+from support.terrain_files import write_raster
 
 PERIOD_S = 0.05
 RELAY = """
@@ -66,13 +68,22 @@ def fence_of(vertices):
     return zones
 
 
+def hills(east_m, north_m):
+    """Up to 18 m high, so that a flight at 30 m has few metres to spare over their tops."""
+    return 18 * np.sin(north_m / 50) ** 2 * np.cos(east_m / 80)
+
+
 class Flown:
     """A safety node whose drone1 flies north between the zones, with two vehicles parked."""
 
-    def __init__(self, held, node, folder, name, vertices, source):
+    def __init__(self, held, node, folder, name, vertices, source, ground=None):
         self.name, self.source, self._node = name, source, node
         folder.mkdir()
-        site_file = site_with(folder, ["px4"] * 3, fence=fence_of(vertices))
+        sections = {"fence": fence_of(vertices)}
+        if ground:
+            write_raster(folder / "hills.tif", ground, reach_m=400)
+            sections |= {"terrain": {"file": "hills.tif"}, "limits": {"max_agl_m": 120}}
+        site_file = site_with(folder, ["px4"] * 3, **sections)
         self._site = resolve_site(site_file, None, None)
         parameters = ros_arguments({"site": str(site_file), "state_dir": str(folder)})
         start(held, "-m", "drone_mcp.nodes.safety", *parameters, "-r", f"__ns:=/{name}")
@@ -192,6 +203,7 @@ def measure(samples):
             Flown(held, node, folder / f"{source}{size}", f"{source}{size}", size, source)
             for source, size in (("mission", 1000), ("autonomy", 1000), ("autonomy", 10000))
         ]
+        flown.append(Flown(held, node, folder / "hills", "hills", 1000, "autonomy", hills))
         paths = [*flown, Relayed(held, node)]
 
         def until(done):
@@ -244,8 +256,12 @@ def check_seconds(vertices):
 def rows(samples: int = 2000) -> list[Row]:
     taken = measure(samples)
     median, found = statistics.median, []
-    for name, what in (("mission1000", "a mission's setpoint"), ("autonomy1000", "a ROS node's")):
-        for label, pick, limit in (("median", median, 1.5), ("p99", percentile(99), 2)):
+    for name, what, most in (
+        ("mission1000", "a mission's setpoint", 1.5),
+        ("autonomy1000", "a ROS node's", 1.2),
+        ("hills", "a ROS node's over terrain", 1.2),
+    ):
+        for label, pick, limit in (("median", median, most), ("p99", percentile(99), 2)):
             title = f"{what} through the safety node, 1,000 vertices in 20 zones: {label}"
             found.append(
                 ratio_row(title, pick(taken[name]), pick(taken["relay"]), "a relay", limit)

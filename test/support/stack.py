@@ -207,7 +207,15 @@ class Stack(Clients):
 
 @contextmanager
 def running_stack(
-    folder, *, sim="ardupilot", vehicles=None, site=None, speedup=10, extra=(), ros=True
+    folder,
+    *,
+    sim="ardupilot",
+    vehicles=None,
+    site=None,
+    speedup=10,
+    extra=(),
+    ros=True,
+    ready_within_s=150,
 ):
     """A ready stack. Its output is in `log`, and is shown when a test fails."""
     folder = Path(folder)
@@ -240,7 +248,7 @@ def running_stack(
         )
         stack = None
         try:
-            assert select.select([process.stdout], [], [], 150)[0], log.read_text()
+            assert select.select([process.stdout], [], [], ready_within_s)[0], log.read_text()
             line = process.stdout.readline()
             assert line, log.read_text()
             stack = Stack(process, json.loads(line), state_dir, domain, log, tap, nodes_of(options))
