@@ -130,6 +130,15 @@ def test_one_armed_period_may_hold_several_missions_and_a_pilot_needs_none(lite)
     assert (piloted["outside_fence_m"], codes(piloted)) == (20, ["outside_fence"])
 
 
+@pytest.mark.parametrize(("source", "incidents"), [("autonomy", []), ("agent", ["land"])])
+def test_a_ros_nodes_landing_is_an_incident_only_in_anothers_envelope(lite, source, incidents):
+    lite.flying(envelope() | {"source": source})
+    move(lite, {}, UP)
+    lite.fleet.listener.on_event(Event("drone1", "stop", "land", "", "autonomy"))
+    move(lite, DOWN)
+    assert [codes(flight) for flight in flights(lite)] == [incidents]
+
+
 def test_a_flight_is_held_against_the_fence_of_each_moment(lite):
     move(lite, {}, UP, {"north_m": 100.0, "alt_m": 5.0}, {"north_m": 0.0})
     lite.skip(1)

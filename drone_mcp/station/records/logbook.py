@@ -1,5 +1,6 @@
 """Flights as they are read back. It needs only the database, so it works with the station down."""
 
+import json
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -16,7 +17,7 @@ from drone_mcp.api.record_views import (
 from drone_mcp.refusal import Refusal
 from drone_mcp.station import audit
 from drone_mcp.station.db.store import Store
-from drone_mcp.station.db.tables import AuditRow, FlightRow, FlightTrackRow, MissionRow
+from drone_mcp.station.db.tables import AuditRow, FlightRow, FlightTrackRow, MissionRow, PlanRow
 from drone_mcp.station.missions import samples_of
 from drone_mcp.station.records import search, sites
 from drone_mcp.station.records.figures import Assessment, assess
@@ -161,12 +162,23 @@ def _during(row: FlightRow) -> sa.ColumnElement[bool]:
     return (AuditRow.vehicle == row.vehicle) & AuditRow.at.between(row.started_at, end)
 
 
+def _envelope_sources(store: Store, missions: list[MissionRow]) -> list[str]:
+    """The site's own nodes steer under their source's name, and not under the proposer's."""
+    plan_ids = [mission.plan_id for mission in missions if mission.kind == "envelope"]
+    if not plan_ids:
+        return []
+    with store.read() as session:
+        summaries = session.scalars(sa.select(PlanRow.summary).where(PlanRow.id.in_(plan_ids)))
+        return [json.loads(summary)["envelope"]["source"] for summary in summaries]
+
+
 def _incidents(store: Store, row: FlightRow, missions: list[MissionRow]) -> list[Incident]:
     undelivered = (AuditRow.action == "vehicle.refused") & (AuditRow.code == "unreachable")
     own = _during(row) & (AuditRow.action.in_(_OF_A_VEHICLE) | undelivered)
     shared = AuditRow.subject.in_([m.id for m in missions]) & AuditRow.action.in_(_OF_A_MISSION)
     # Whoever steers a flight ends it with a landing.
-    steering = [*row.clearances.values(), *(f"source:{h}" for h in row.clearances.values())]
+    sources = [*row.clearances.values(), *_envelope_sources(store, missions)]
+    steering = [*row.clearances.values(), *(f"source:{source}" for source in sources)]
     ordinary = (AuditRow.action == "vehicle.stop") & AuditRow.actor.in_(steering)
     query = sa.select(AuditRow).where(own | shared, ~(ordinary & (AuditRow.code != "hold")))
     with store.read() as session:
