@@ -62,7 +62,7 @@ class _Findings:
         self._table, self._vehicles = table, vehicles
         self.conflicts: dict[tuple[int, int], _Finding] = {}
         # Any pair bounds the closest approach, and so how far the search has to look.
-        rows = np.flatnonzero(np.diff(table[:, OWNER], prepend=-1))
+        rows = table[:, OWNER].searchsorted(np.arange(len(vehicles)))
         order = np.lexsort(table[rows, POSITION].T[::-1])
         rows, self._seen_m = rows[order], windows.least_seen(order)
         gaps = np.linalg.norm(np.diff(table[rows, POSITION], axis=0), axis=1)

@@ -50,7 +50,8 @@ class Passes:
         self._limits = limits
         self._duration_s = max(flight.trajectory.duration_s for flight in flights)
         table = unpacked(
-            [f.trajectory.packed + pack([final_rest(f, self._duration_s)]) for f in flights], limits
+            [(f.trajectory.packed, pack([final_rest(f, self._duration_s)])) for f in flights],
+            limits,
         )
         self._owner = table[:, OWNER].astype(int)
         lift_end_s, touchdown_s, end_s = np.array(

@@ -35,13 +35,13 @@ _HALVINGS = 44
 
 def rows_of(tracks: Sequence[Sequence[Segment]], limits: Limits) -> Floats:
     """A table of each vehicle's segments, in which none is a column or parked."""
-    return unpacked([pack(segments) for segments in tracks], limits)
+    return unpacked([[pack(segments)] for segments in tracks], limits)
 
 
-def unpacked(tracks: Sequence[bytes], limits: Limits) -> Floats:
-    """`rows_of`, for segments that are packed already."""
-    each = [np.frombuffer(track).reshape(-1, 12) for track in tracks]
-    counts = [len(rows) for rows in each]
+def unpacked(tracks: Sequence[Sequence[bytes]], limits: Limits) -> Floats:
+    """`rows_of`, for segments that are packed already, each vehicle's in one or more parts."""
+    each = [np.frombuffer(part).reshape(-1, 12) for parts in tracks for part in parts]
+    counts = [sum(map(len, parts)) // (12 * 8) for parts in tracks]
     # With one field after another in memory, the arithmetic runs several times as fast.
     table = np.zeros((sum(counts), _WIDTH), order="F")
     np.concatenate(each, out=table[:, :12])
@@ -68,21 +68,25 @@ def table_of(sorties: Sequence[Sortie], limits: Limits, until_s: float) -> Float
         top_mps = min(limits.vertical_speed_mps, sortie.itinerary.descent_mps or np.inf)
         top_mps = max(top_mps, trajectory.segments[-1].pace_mps) * holds
         rest = Segment(end_s, until_s - end_s, trajectory.end, pace_mps=top_mps)
-        tracks.append(trajectory.packed + pack([rest]))
-        up_s = 0.0 if sortie.flight.lift_end_s is None else max(sortie.up_s, sortie.climbed_s)
-        down_s = end_s if descent_s is None else descent_s
-        ground = sortie.itinerary.state.ground
-        first, last = trajectory.at(up_s).position, trajectory.at(down_s).position
-        heights = first[2], last[2], foot(ground, first)[2], foot(ground, last)[2]
-        facts.append((len(trajectory.segments) + 1, up_s, down_s, *heights))
+        tracks.append([trajectory.packed, pack([rest])])
+        risen_s = 0.0 if sortie.flight.lift_end_s is None else max(sortie.up_s, sortie.climbed_s)
+        facts.append((len(trajectory.segments) + 1, risen_s, end_s if holds else descent_s))
 
-    counts, up, down, first_alt, last_alt, first_foot, last_foot = np.array(facts).T
     table = unpacked(tracks, limits)
-    start, owner = table[:, START], table[:, OWNER].astype(int)
-    top = np.where(start < up[owner] - _EPSILON_S / 100, (first_alt - first_foot)[owner], 0.0)
-    table[:, COLUMN_TOP] = np.where(start >= down[owner], (last_alt - last_foot)[owner], top)
-    table[:, COLUMN_FOOT] = np.where(start >= down[owner], last_foot[owner], first_foot[owner])
-    rests = np.cumsum(counts).astype(int) - 1
+    counts, up_s, down_s = (np.array(column) for column in zip(*facts, strict=True))
+    start, rests = table[:, START], np.cumsum(counts) - 1
+    grounds = [sortie.itinerary.state.ground for sortie in sorties]
+    for time_s, tall in (
+        (up_s, start < np.repeat(up_s - _EPSILON_S / 100, counts)),
+        (down_s, start >= np.repeat(down_s, counts)),
+    ):
+        # The column reaches up to where the vehicle is when its climb ends, or its descent begins.
+        begun = np.add.reduceat(start <= np.repeat(time_s, counts), rests + 1 - counts)
+        tops = position_at(taken(table, rests - counts + begun), time_s)
+        feet = np.array([foot(*each)[2] for each in zip(grounds, tops.tolist(), strict=True)])
+        rows = np.flatnonzero(tall)
+        owner = table[rows, OWNER].astype(int)
+        table[rows, COLUMN_TOP], table[rows, COLUMN_FOOT] = (tops[:, 2] - feet)[owner], feet[owner]
     parked = rests[[sortie.descent_start_s is not None for sortie in sorties]]
     table[parked, COLUMN_TOP], table[parked, PARKED] = 0.0, 1.0
     if limits.wind.speed_mps:
@@ -220,13 +224,18 @@ def _minima(p: Floats, v: Floats, a: Floats, span: Floats) -> Floats:
     c0, c1, c2, c3, span = (x[curved] for x in (c0, c1, c2, c3, span))
     root = np.sqrt(np.maximum(c2**2 - 3 * c3 * c1, 0.0))
     turns = np.clip((-c2 + root * [[-1.0], [1.0]]) / (3 * c3), 0.0, span)
-    low = np.vstack([0 * span, turns])
-    width = np.vstack([turns, span]) - low
-    for _ in range(_HALVINGS):
+    ends = np.vstack([0 * span, turns, span])
+    falls = c0 + ends * (c1 + ends * (c2 + ends * c3)) < 0
+    times[curved] = np.where(falls[:-1], ends[1:], ends[:-1]).T
+    # Only a stretch in which the distance falls and then rises has a minimum inside it.
+    stretch, pair = np.nonzero(falls[:-1] & ~falls[1:])
+    c0, c1, c2, c3, low = c0[pair], c1[pair], c2[pair], c3[pair], ends[stretch, pair]
+    width = ends[stretch + 1, pair] - low
+    for _ in range(_HALVINGS if len(pair) else 0):
         width /= 2
         middle = low + width
         low += width * (c0 + middle * (c1 + middle * (c2 + middle * c3)) < 0)
-    times[curved] = low.T
+    times[curved[pair], stretch] = low
     return times
 
 

@@ -43,7 +43,8 @@ class Windows:
         self._vehicles = vehicles = int(owner[-1]) + 1
         self._edges = edges = _edges(table, vehicles)
         # A row begins in the window that ends at this edge, counted on through all vehicles.
-        self._slots = owner * len(edges) + edges.searchsorted(table[:, START])
+        self._windows = edges.searchsorted(table[:, START])
+        self._slots = owner * len(edges) + self._windows
         begun = np.bincount(self._slots, minlength=vehicles * len(edges)).cumsum()
         self._rows = (begun - 1).reshape(vehicles, -1)  # the one in force at each edge
         elapsed_s = edges - table[:, START].take(self._rows)
@@ -115,7 +116,7 @@ class Windows:
             turns = np.flatnonzero(v * last < 0)
             after_s = -v[turns] / a[turns]
             peak = p[turns] + v[turns] * after_s / 2
-            hold(axis, self._slot(turns, table[turns, START] + after_s), peak, peak)
+            hold(axis, self._slot(turns, table[:, START][turns] + after_s), peak, peak)
 
         tall = np.flatnonzero(table[:, COLUMN_TOP] > 0)
         columns = taken(table, tall)
@@ -128,8 +129,11 @@ class Windows:
         return low[..., 1:] - reach_m, high[..., 1:] + reach_m
 
     def _slot(self, rows: Indices, time_s: Floats) -> Indices:
-        owner, edges = self._table[rows, OWNER].astype(np.intp), self._edges
-        slots: Indices = owner * len(edges) + edges[:-1].searchsorted(time_s)
+        """As `_slots`, for a time in each of these rows. Most are in the window of its start."""
+        slots, edges = self._slots[rows], self._edges[:-1]
+        first = self._windows[rows]
+        later = np.flatnonzero(time_s > self._edges[first])
+        slots[later] += edges.searchsorted(time_s[later]) - first[later]
         return slots
 
 
@@ -154,7 +158,8 @@ def _edges(table: Floats, vehicles: int) -> Floats:
     """Busy times get short windows, and some even cuts keep long legs from filling one box."""
     runs = max(round(len(table) / (vehicles * _ROWS_A_WINDOW * _WINDOWS_A_RUN)), _LEAST_RUNS)
     count = runs * _WINDOWS_A_RUN
-    starts = np.sort(table[:, START])[:: max(len(table) // count, 1)]
+    some = np.sort(table[:: max(len(table) // (100 * count), 1), START])
+    starts = some[:: max(len(some) // count, 1)]
     marks = np.union1d(starts, np.linspace(0.0, table[:, END].max(), _WINDOWS_A_RUN + 1))
     return np.interp(np.linspace(0, len(marks) - 1, count + 1), np.arange(len(marks)), marks)
 
