@@ -18,8 +18,8 @@ from drone_mcp.safety.traffic import Traffic
 RELAY_SILENT_S = 0.7
 # For so long after a status that says so, the station sends its lease straight to the vehicles.
 DIRECT_LEASE_S = 1.0
-# With nobody to confirm them, details go with three statuses after a change, then with one in five.
-_REPEATS, _ONE_IN = 3, 5
+# Until they are confirmed, details go with three statuses in a row, and then with one in three.
+_REPEATS = 3
 
 
 class Listener(Protocol):
@@ -46,11 +46,10 @@ class RadioAboard:
         return now_s - self._heard_s <= RELAY_SILENT_S
 
     def pack(self, now_s: float, status: VehicleStatus) -> bytes:
-        known: int | None = self._confirmed
         version = self._writer.version
-        if not self.relayed(now_s):
-            repeats = self._unchanged < _REPEATS or self._unchanged % _ONE_IN == 0
-            known = None if repeats else version
+        confirmed = self.relayed(now_s) and self._confirmed == version
+        repeats = self._unchanged < _REPEATS or self._unchanged % _REPEATS == _REPEATS - 1
+        known = None if repeats and not confirmed else version
         receipt = Receipt(self._run, self._news, self._claims, self._sequence % 2**16)
         record = self._writer.pack(status, known, receipt)
         self._unchanged = self._unchanged + 1 if self._writer.version == version else 1
@@ -85,6 +84,8 @@ class RadioAboard:
         self._sequence, at = sequence, uplink.HEAD.size
         if base > self._news:
             return []
+        if not self.relayed(now_s):
+            self._unchanged = 0
         self._heard_s, self._confirmed = now_s, version
 
         def part() -> bytes:
@@ -121,13 +122,13 @@ class RadioAboard:
 
     def _take_news(self, now_s: float, data: bytes) -> int:
         upto, entries = read_bulletin(data)
-        for key, value in entries.items():
-            if key in (uplink.LEASE_KEY, uplink.CLOCKS_KEY):
-                self._told[key] = value
-            else:
-                other = self._others[key] = Neighbour(key, value, self._site)
-                if status := other.last_seen():
-                    self._update(now_s, status, 0.0)
+        self._told |= entries
+        keys = entries.keys() - {uplink.NAMES_KEY, uplink.LEASE_KEY, uplink.CLOCKS_KEY}
+        for name in {key.removesuffix(uplink.RUN_SUFFIX) for key in keys}:
+            run_id, details = self._told[name + uplink.RUN_SUFFIX], self._told[name]
+            other = self._others[name] = Neighbour(name, run_id, details, self._site)
+            if status := other.last_seen():
+                self._update(now_s, status, 0.0)
         return upto
 
     def _take_claims(self, base: int, data: bytes) -> None:
@@ -141,16 +142,19 @@ class RadioAboard:
 
     def _motions(self, packet: bytes, at: int) -> Iterator[VehicleStatus]:
         while at < len(packet):
-            count, *steps = uplink.GROUP.unpack_from(packet, at)
+            *steps, first, length = uplink.GROUP.unpack_from(packet, at)
             east, north, up = (step * uplink.GROUP_STEP_M for step in steps)
-            at += uplink.GROUP.size
-            for _ in range(count or 1):
-                other = self._others[self._site.vehicles[packet[at]].name]
-                if count:
-                    status, at = other.read_motion(packet, at + 1, (east, north, up))
-                else:
-                    status, at = other.read_unusual(packet, at + 1)
+            at += uplink.GROUP.size + length
+            if not length:
+                status, at = self._other(first).read_unusual(packet, at)
                 yield status
+            bits = int.from_bytes(packet[at - length : at], "little")
+            for index in (8 * first + k for k in range(8 * length) if bits >> k & 1):
+                status, at = self._other(index).read_motion(packet, at, (east, north, up))
+                yield status
+
+    def _other(self, index: int) -> Neighbour:
+        return self._others[self._told[uplink.NAMES_KEY][index]]
 
     def _update(self, now_s: float, status: VehicleStatus, rounded_m: float) -> None:
         if status.id not in self._ours:

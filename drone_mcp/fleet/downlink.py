@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from drone_mcp.model.goal import Goal
 from drone_mcp.model.status import VehicleStatus
 
+Made = TypeVar("Made", Goal, VehicleStatus)
 # What bytes that are not ours can raise.
 UNREADABLE = (struct.error, zlib.error, ValueError, LookupError, TypeError)
 
@@ -35,8 +36,9 @@ _GOAL = [f.name for f in fields(Goal) if f.name != "progress"]
 _numbers_of = attrgetter(*_NUMBERS)
 _details_of = attrgetter(*_DETAILS, *(f"goal.{name}" for name in _GOAL))
 
-# The details' version (their checksum), the sequence, their length, and whether a receipt follows.
-_HEAD = struct.Struct("<III?")
+# The details' version (their checksum), the sequence, and which of the optional parts it has.
+_HEAD = struct.Struct("<IIB")
+_HAS_DETAILS, _HAS_RECEIPT = 1, 2
 _RECEIPT = struct.Struct("<IIIH")
 
 
@@ -94,11 +96,13 @@ class StatusWriter:
     ) -> bytes:
         """`known` is the version of the details that the reader is known to have."""
         if (details := _details_of(status)) != self._details:
-            self._details, self._text = details, json.dumps(details, separators=(",", ":")).encode()
+            self._details = details
+            self._text = json.dumps(details, separators=(",", ":")).encode() + b"\n"
             self._version = zlib.crc32(self._text)
         self._sequence += 1
         text = b"" if known == self._version else self._text
-        head = _HEAD.pack(self._version, self._sequence, len(text), receipt is not None)
+        flags = _HAS_DETAILS * bool(text) | _HAS_RECEIPT * bool(receipt)
+        head = _HEAD.pack(self._version, self._sequence, flags)
         tail = _RECEIPT.pack(*receipt) if receipt else b""
         return head + text + pack_numbers(status, self._exact) + tail
 
@@ -123,16 +127,17 @@ class StatusReader:
                     yield heard
 
     def _read_one(self, packet: bytes, at: int) -> tuple[Heard | None, int]:
-        version, sequence, length, has_receipt = _HEAD.unpack_from(packet, at)
-        start = at + _HEAD.size + length
+        version, sequence, flags = _HEAD.unpack_from(packet, at)
+        at, has_receipt = at + _HEAD.size, bool(flags & _HAS_RECEIPT)
+        start = packet.index(b"\n", at) + 1 if flags & _HAS_DETAILS else at
         numbers, progress, end = unpack_numbers(packet, start)
         receipt = Receipt(*_RECEIPT.unpack_from(packet, end)) if has_receipt else None
         after = end + _RECEIPT.size * has_receipt
         known = self._details.get(version)
         if not known:
-            if not length:
+            if start == at:
                 return None, after
-            known = _parse(packet[start - length : start], version)
+            known = _parse(packet[at:start], version)
         text, details, goal = known
         run_id, last, before = self._last.get(details["id"], ("", 0, version))
         # A record that was passed on can arrive after one that came straight.
@@ -141,9 +146,18 @@ class StatusReader:
         self._details.pop(before, None)
         self._details[version] = known
         self._last[details["id"]] = details["run_id"], sequence, version
-        status = VehicleStatus(**details, **numbers, goal=Goal(**goal, progress=progress))
-        whole = _HEAD.pack(version, sequence, len(text), False) + text + packet[start:end]
+        numbers["goal"] = _made(Goal, goal, {"progress": progress})
+        status = _made(VehicleStatus, details, numbers)
+        whole = _HEAD.pack(version, sequence, _HAS_DETAILS) + text + packet[start:end]
         return Heard(status, version, receipt, whole), after
+
+
+def _made(kind: type[Made], some: dict[str, Any], the_rest: dict[str, Any]) -> Made:
+    """From all its fields. A frozen dataclass's own __init__ takes as long as all else here."""
+    made = object.__new__(kind)
+    vars(made).update(some)
+    vars(made).update(the_rest)
+    return made
 
 
 def _parse(text: bytes, version: int) -> tuple[bytes, dict[str, Any], dict[str, Any]]:

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import Any
 
 from drone_mcp.airspace.site import Site
@@ -16,8 +17,9 @@ from drone_mcp.model.vehicle import BRAKE_MPS2, braking_point
 from drone_mcp.motion.reservation import Reservation
 
 # All that a safety node asks of another vehicle, besides its motion.
-DETAILS = ["run_id", "located", "armed", "airborne", "activity", "claim_number"]
+DETAILS = ["located", "armed", "airborne", "activity", "claim_number"]
 DETAILS += ["mission_id", "outcome", "cause", "alone", "paused"]
+_details_of = attrgetter(*DETAILS)
 _LAST_SEEN = ["east_m", "north_m", "alt_m", "east_mps", "north_mps", "up_mps"]
 _LAST_SEEN += ["ground_m", "way_down"]
 
@@ -40,8 +42,7 @@ def rounding_m(velocity: Vec) -> float:
     return max(math.sqrt(3) / 2 * (_STEP_M + _STEP_MPS * ahead_s), _WAY_STEP_M / math.sqrt(2))
 
 
-def details_of(status: VehicleStatus, run_id: str, site: Site) -> list[Any]:
-    """A lost one keeps its `run_id`, by which its claim is known."""
+def details_of(status: VehicleStatus, site: Site) -> list[Any]:
     more: dict[str, Any] = {}
     if not status.located:
         # It stays where it was last seen. Its age counts once, half way through its wait.
@@ -51,8 +52,8 @@ def details_of(status: VehicleStatus, run_id: str, site: Site) -> list[Any]:
     elif status.airborne:
         more = {"ground_m": round(_ground_offset(status, site), 2)}
     if (status.airborne or not status.located) and math.isfinite(status.height_error_m):
-        more["height_error_m"] = status.height_error_m
-    return [run_id, *(getattr(status, name) for name in DETAILS[1:]), more]
+        more["height_error_m"] = round(status.height_error_m, 3)
+    return [_details_of(status), more]
 
 
 def pack_motion(status: VehicleStatus, position: Vec, site: Site) -> bytes | None:
@@ -89,10 +90,11 @@ def pack_unusual(status: VehicleStatus, position: Vec) -> bytes:
 class Neighbour:
     """The reader's side, for one other vehicle."""
 
-    def __init__(self, name: str, details: Sequence[Any], site: Site) -> None:
-        *values, more = details
+    def __init__(self, name: str, run_id: str, details: Sequence[Any], site: Site) -> None:
+        """A lost one keeps its `run_id`, by which its claim is known."""
+        values, more = details
         self._site, self._more = site, more
-        self._known = {"id": name, **dict(zip(DETAILS, values, strict=True))}
+        self._known = {"id": name, "run_id": run_id, **dict(zip(DETAILS, values, strict=True))}
 
     def last_seen(self) -> VehicleStatus | None:
         """For one that is not located, of which no motion is sent."""

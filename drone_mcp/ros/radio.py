@@ -46,8 +46,9 @@ class GroundRadio:
             self._outlets[name](packet)
 
     def _hear(self, heard: Heard) -> None:
-        self._traffic.update(self._now(), heard.status)
-        self.uplinks.hear(heard)
+        now_s = self._now()
+        self._traffic.update(now_s, heard.status)
+        self.uplinks.hear(now_s, heard)
         if heard.receipt:
             self._heard.append(heard.whole)
 

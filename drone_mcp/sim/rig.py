@@ -259,7 +259,7 @@ class Rig:
         for heard in self._reader.read(packet):
             self._hear(heard.status)
             if self._uplinks:
-                self._uplinks.hear(heard)
+                self._uplinks.hear(self.now_s, heard)
             if not by_mission_node:
                 self._unrelayed_s = self.now_s
 

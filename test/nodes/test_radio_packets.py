@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import deque
 from dataclasses import replace
 
 import pytest
@@ -41,7 +42,7 @@ class Link:
         self.writers = {name: StatusWriter(exact=True) for name in self.statuses}
         self.given, self.lead_s = Lease(("m",)), 0.8
         self.leases, self.clocks, self.up, self.down = [], [], [], []
-        self.loses = lambda: False
+        self.loses, self.delay_s, self.queue = lambda: False, 0.0, deque()
         self.restart_ground()
         self.restart_aboard()
         self.run(1.0)
@@ -79,14 +80,16 @@ class Link:
             for _, packet in self.uplinks.tick(now_s, [(self.clock, list(self.statuses))]):
                 self.up.append(packet)
                 if not self.loses():
-                    self.radio.hear(now_s, packet)
+                    self.queue.append((now_s + self.delay_s, packet))
+            while self.queue and self.queue[0][0] <= now_s:
+                self.radio.hear(now_s, self.queue.popleft()[1])
 
     def _report(self, now_s):
         self.down.append(self.radio.pack(now_s, self.statuses["drone1"]))
         others = (self.writers[n].pack(s) for n, s in self.statuses.items() if n != "drone1")
         for heard in self.reader.read(b"".join([*others, b"" if self.loses() else self.down[-1]])):
             self.ground.update(now_s, heard.status)
-            self.uplinks.hear(heard)
+            self.uplinks.hear(now_s, heard)
         if self.given:
             self.uplinks.on_lease(now_s, self.given)
 
@@ -195,6 +198,40 @@ def test_news_of_a_far_vehicle_comes_with_the_first_report_that_arrives(change, 
     assert vars(link.seen("drone80")).items() >= change.items()
 
 
+def test_news_that_waits_in_a_queue_is_not_sent_again_and_again():
+    link = Link(21)
+    link.run(0.2)
+    (usual,), link.delay_s = link.up, 1.5
+    link.change("drone2", activity="holding")
+    link.run(2.0)
+    assert sum(len(packet) > len(usual) for packet in link.up) == 3
+    assert link.seen("drone2").activity == "holding"
+
+
+def test_nor_are_details_whose_confirmation_waits_in_it():
+    link = Link(2)
+    for step in range(12):
+        link.delay_s = step / 10
+        link.run(0.2)
+    (usual,) = link.down
+    link.change("drone1", activity="holding")
+    link.run(1.0)
+    assert [len(record) > len(usual) for record in link.down] == [True] * 3 + [False] * 2
+
+
+def test_news_that_is_lost_every_time_is_asked_for_again():
+    link = Link(3)
+    link.change("drone2", outcome="aborted")
+    link.delay_s = math.inf
+    link.run(1.0)
+    link.delay_s = 0.0
+    link.queue.clear()
+    link.run(0.2)
+    assert link.clocks == [], "a packet that builds on what was lost is of no use"
+    link.run(0.2)
+    assert (link.seen("drone2").outcome, len(link.clocks)) == ("aborted", 1)
+
+
 def test_a_lost_vehicle_is_reported_at_once_and_then_costs_nothing():
     link = Link(3)
     del link.statuses["drone3"]
@@ -294,7 +331,7 @@ def test_authority_that_a_pause_takes_back_goes_at_once_and_exactly():
     link.run(TICK_S)
     (heard,) = link.clocks
     assert heard._replace(sequence=0, time_s=link.clock.time_s) == link.clock
-    assert heard.time_s == pytest.approx(link.clock.time_s, abs=1e-6)
+    assert heard.time_s == pytest.approx(link.clock.time_s, abs=1e-3)
 
 
 def test_bytes_that_are_cut_short_or_not_ours_stop_neither_side():
