@@ -10,6 +10,8 @@ from drone_mcp.airspace.vectors import Vec
 from drone_mcp.model.status import Verdict
 
 ANSWER_S = 3.0
+# For so long the lease carries a stop that went unanswered, to a vehicle with no clearance too.
+CARRIED_S = 15.0
 Pending = Future[Verdict]
 
 
@@ -64,6 +66,7 @@ def _verdict(name: str, pending: Pending) -> Verdict:
     return Verdict(
         "unreachable",
         f"The node of {name} did not answer.",
-        "A vehicle that hears nothing brakes, and lands after a while. A stop ends its mission "
-        "even if the link returns. Check its link and nodes.",
+        "A vehicle that hears nothing brakes, and lands after a while. A stop may yet arrive: the "
+        f"station repeats it for {CARRIED_S:g} s, and for as long as the vehicle's mission lasts. "
+        "Look at its status, and check its link and nodes.",
     )

@@ -7,6 +7,8 @@ GENTLEST_BRAKING, HARDEST_BRAKING = 0.2, 1.0
 # How far an authority reaches beyond what all have confirmed, in seconds of mission time. With the
 # least, a vehicle that misses it is off by no more than the speed's part of its tolerance.
 LEAST_LEAD_S, MOST_LEAD_S = 0.4, 1.2
+# In place of a mission's id, for a stop whose call went unanswered. The station adds a token.
+UNCONFIRMED = "unconfirmed-"
 
 
 class Authority(NamedTuple):

@@ -7,7 +7,7 @@ from typing import get_args
 from drone_mcp.airspace.frame import heading_to_yaw
 from drone_mcp.airspace.vectors import Vec, at_height
 from drone_mcp.model.grant import Grant, Setpoint
-from drone_mcp.model.lease import Authority, Lease
+from drone_mcp.model.lease import UNCONFIRMED, Authority, Lease
 from drone_mcp.model.status import FENCE_ONLY, Event, Outcome, StopAction, Verdict
 from drone_mcp.motion.flight import Flight
 from drone_mcp.motion.legs import least_margin
@@ -37,6 +37,7 @@ class CommandFilter:
         self.closing = False  # the node is shutting down, and grants nothing more
         self._supervisor, self._control, self._publisher = supervisor, supervisor.control, publisher
         self._sources = supervisor.site.sources
+        self._carried_out: dict[tuple[str, str], str] = {}  # the last unconfirmed stop of each kind
         self.photos = PhotoOrders(supervisor)
 
     def grant(self, now_s: float, read: Callable[[], Grant]) -> Verdict:
@@ -59,9 +60,16 @@ class CommandFilter:
     def lease(self, now_s: float, lease: Lease, age_s: float = 0.0) -> None:
         """A stop that a gap held up comes with the lease, so that it wins (rule 8)."""
         clearance, name = self._supervisor.clearance, self._control.vehicle.name
-        for stop in lease.stops if clearance else ():
-            if clearance and (stop.vehicle, stop.mission_id) == (name, clearance.mission_id):
-                self.stop(now_s, stop.source, stop.caller, stop.action, stop.reason, stop.alone)
+        due = {}
+        for stop in (stop for stop in lease.stops if stop.vehicle == name):
+            key = stop.source, stop.action
+            if stop.mission_id.startswith(UNCONFIRMED):
+                if self._carried_out.get(key) != stop.mission_id:
+                    due[key], self._carried_out[key] = stop, stop.mission_id
+            elif clearance and stop.mission_id == clearance.mission_id:
+                due[key] = stop
+        for stop in due.values():
+            self.stop(now_s, stop.source, stop.caller, stop.action, stop.reason, stop.alone)
         self._supervisor.on_lease(now_s - age_s, lease.mission_ids, lease.paused_ids)
         control = self._control
         control.margins.declare(lease.wind_mps, bool(self._supervisor.clearance), control.airborne)

@@ -13,6 +13,7 @@ from drone_mcp.airspace.site import Site
 from drone_mcp.airspace.vectors import Vec
 from drone_mcp.fleet.calls import Commands, collect
 from drone_mcp.fleet.dispatch import DispatchedMissions
+from drone_mcp.fleet.unconfirmed import UnconfirmedStops
 from drone_mcp.model.grant import Grant
 from drone_mcp.model.lease import Lease, StopRequest
 from drone_mcp.model.status import CriticalAction, Event, StopAction, VehicleStatus, Verdict
@@ -43,6 +44,7 @@ class NodeFleet(ABC):
         self._now, self._operator = now, operator
         self._traffic = Traffic(site)
         self._dispatch = DispatchedMissions(self)
+        self._unconfirmed = UnconfirmedStops()
         self._renewing = threading.Lock()
         self._listener: FleetListener | None = None
         self._news: queue.SimpleQueue[Callable[[FleetListener], None]] = queue.SimpleQueue()
@@ -134,6 +136,7 @@ class NodeFleet(ABC):
 
     def on_stop(self, stop: StopRequest) -> None:
         if stop.vehicle in self._names:
+            self._unconfirmed.on_stop(self._now(), stop)
             self._dispatch.on_stop(stop, self._traffic.status(stop.vehicle, self._now()))
 
     def tick(self, now_s: float) -> None:
@@ -153,7 +156,9 @@ class NodeFleet(ABC):
         # One at a time, or an older lease could follow a pause and undo it for a moment.
         with self._renewing:
             if self._listener:
-                self._send_lease(self._dispatch.lease())
+                lease = self._dispatch.lease()
+                stops = lease.stops + self._unconfirmed.carried(self._now())
+                self._send_lease(lease._replace(stops=stops))
 
     def _tell(self) -> None:
         while True:

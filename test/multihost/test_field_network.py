@@ -73,8 +73,17 @@ def test_a_vehicle_that_is_cut_off_lands_by_itself_and_the_others_keep_clear(fie
     field.network.loss, field.network.cut_off = 0.0, []
     wait_for(lambda: field.vehicle("drone2")["activity"] == "parked", "drone2 to be heard again")
     # Each process finds a vehicle's nodes again by itself, and the MCP server may be the last.
-    found_s = timed(lambda: wait_for(lambda: not field.call("hold", vehicle="drone2").is_error))
-    print(f"an agent's stop reached it {found_s:.1f} s after the station heard it")
+    heard_s = time.monotonic()
+    answer = field.call("hold", vehicle="drone2", reason="just after the cut")
+    assert not answer.is_error or "may yet arrive" in answer.content[0].text
+
+    def arrived():
+        entries = field.get("/api/audit?limit=50")["items"]
+        return any(e["action"] == "vehicle.stop" and "just after" in e["detail"] for e in entries)
+
+    wait_for(arrived, "that stop to arrive, answered or not")
+    wait_for(lambda: not field.call("hold", vehicle="drone2").is_error, "the MCP server")
+    print(f"the MCP server reached it {time.monotonic() - heard_s:.1f} s after the station")
     wait_for(lambda: one.now[2] == 0, "drone1 to get home")
     assert math.dist(one.now, (0, 0, 0)) < 1.5
 
