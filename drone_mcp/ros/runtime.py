@@ -26,7 +26,7 @@ from drone_mcp.api.state_folder import default_state_dir
 from drone_mcp.msg import ClockAck
 from drone_mcp.refusal import Refusal
 from drone_mcp.ros import topics
-from drone_mcp.ros.dds_profile import profile_environment
+from drone_mcp.ros.dds_profile import profile_environment, radio_profile
 
 TICK_S = 0.05
 Value = TypeVar("Value", str, int, float, bool)
@@ -50,8 +50,9 @@ class NodeRuntime:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._count_signal)
         os.environ.update(profile_environment())
-        rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = Node(name)
+        with radio_profile(name):
+            rclpy.init(args=args, signal_handler_options=SignalHandlerOptions.NO)
+            self.node = Node(name)
         self.log = self.node.get_logger()
         self.executor = make_executor()
         self.executor.add_node(self.node)

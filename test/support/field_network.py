@@ -8,12 +8,12 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-import httpx
 import pytest
 
+from drone_mcp.ros.dds_profile import RADIO_PEERS
 from drone_mcp.ros.stack import StackOptions, ros_arguments, stack
 from drone_mcp.station.auth.tokens import first_access
 from support.network import Network, why_unavailable
@@ -68,16 +68,23 @@ class Track:
 
 
 class Field(Clients):
-    def __init__(self, held, folder, clock_offsets_s, **sections):
-        site = site_with(
-            folder, (["ardupilot", "px4", "px4"] * 2)[: len(clock_offsets_s)], **sections
-        )
+    """With `radios`, each vehicle reaches only the ground. `wait` waits until all are ready."""
+
+    def __init__(self, held, folder, clock_offsets_s, site, radios=False, **output):
+        self._output = output
         options = StackOptions(folder / "station", site, simulator=True)
         self.network = Network(held)
         ground = self.ground = self.network.add()
         self.aboard = {name: self.network.add(offset) for name, offset in clock_offsets_s.items()}
         self.network.switch_on()
-        self._env = self.network.environment()
+        self._envs = {
+            machine: self.network.environment(
+                RADIO_PEERS, self.aboard.values() if machine is ground else [ground]
+            )
+            if radios
+            else self.network.environment("ROS_STATIC_PEERS", [ground, *self.aboard.values()])
+            for machine in (ground, *self.aboard.values())
+        }
         self.nodes, self.tracks = {}, {}
         api, mcp = (f"http://127.0.0.1:{options.port + n}" for n in (0, 1))
         access = first_access(options.state_dir, options.site(), api)
@@ -88,33 +95,36 @@ class Field(Clients):
             for spec in stack(replace(options, state_dir=folder / name)):
                 if spec.side != "station":
                     self._start(machine, spec, only=name)
-            command = [sys.executable, "-P", "-c", RECORDER, name]
-            self.tracks[name] = Track(
-                machine.start(command, self._env, stdout=subprocess.PIPE).stdout
-            )
+            recorder = self.run_python(machine, "-c", RECORDER, name, stdout=subprocess.PIPE)
+            self.tracks[name] = Track(recorder.stdout)
         held.enter_context(ground.entered())
         super().__init__(api, f"{mcp}/mcp", access.operator_token, access.agent_token)
         held.enter_context(self.operator)
         held.enter_context(self.agent)
-        wait_for(lambda: self._answers(api) and self._answers(mcp), "the station", 150)
-        self.until_parked()
+
+    def wait(self, timeout_s=150):
+        mcp = self.mcp.removesuffix("/mcp")
+        wait_for(lambda: self.answers(self.api) and self.answers(mcp), "the station", 150)
+        self.until_parked(timeout_s)
         wait_for(lambda: all(track.points for track in self.tracks.values()), "the recorders")
 
-    def _start(self, machine, spec, **more):
-        command = [sys.executable, "-P", "-m", spec.module, *ros_arguments(spec.parameters | more)]
-        return machine.start(command, self._env)
+    def run_python(self, machine, *arguments, **pipes):
+        command = [sys.executable, "-P", *arguments]
+        return machine.start(command, self._envs[machine], **self._output | pipes)
 
-    def _answers(self, url):
-        with suppress(httpx.HTTPError):
-            return self.operator.get(f"{url}/healthz").is_success
+    def _start(self, machine, spec, **more):
+        return self.run_python(machine, "-m", spec.module, *ros_arguments(spec.parameters | more))
 
     def least_separation(self):
         return min(a.least_distance(b) for a, b in itertools.combinations(self.tracks.values(), 2))
 
 
 @contextmanager
-def field_network(folder, clock_offsets_s, **sections):
+def field_network(folder, clock_offsets_s, radios=False, **sections):
     if reason := why_unavailable():
         pytest.skip(reason)
+    site = site_with(folder, (["ardupilot", "px4", "px4"] * 2)[: len(clock_offsets_s)], **sections)
     with ExitStack() as held:
-        yield Field(held, folder, clock_offsets_s, **sections)
+        field = Field(held, folder, clock_offsets_s, site, radios)
+        field.wait()
+        yield field

@@ -88,6 +88,7 @@ class Network:
     def __init__(self, held):
         self.loss, self.delay_s, self.cut_off = 0.0, 0.0, ()
         self.bytes_per_s = math.inf  # of one channel for all, before which packets queue
+        self.carried = 0  # bytes of IP packets, with their headers
         self._held, self._machines, self._ports = held, [], {}
         self._closed = threading.Event()
 
@@ -116,13 +117,14 @@ class Network:
                 ends = {socket.inet_ntoa(packet[start : start + 4]) for start in (12, 16)}
                 lost = random.random() < self.loss or ends & {m.address for m in self.cut_off}
                 if not lost and (to := self._ports.get(socket.inet_ntoa(packet[16:20]))):
+                    self.carried += len(packet)
                     free_s = max(free_s, time.monotonic()) + len(packet) / self.bytes_per_s
                     under_way.append((free_s + self.delay_s, to, packet))
             while under_way and under_way[0][0] <= time.monotonic():
                 _, to, packet = under_way.popleft()
                 to.write(packet)
 
-    def environment(self):
-        peers = ";".join(machine.address for machine in self._machines)
-        discovery = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": peers}
+    def environment(self, variable, peers):
+        peers = ";".join(machine.address for machine in peers)
+        discovery = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", variable: peers}
         return os.environ | discovery | {"ROS_DOMAIN_ID": "0", "OPENBLAS_NUM_THREADS": "1"}

@@ -129,6 +129,10 @@ class Clients:
         assert response.is_success, response.text
         return response.json()
 
+    def answers(self, url):
+        with suppress(httpx.HTTPError):
+            return self.operator.get(f"{url}/healthz").is_success
+
     def vehicle(self, name):
         return next(v for v in self.get("/api/swarm")["vehicles"] if v["id"] == name)
 
