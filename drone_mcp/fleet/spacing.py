@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,10 +53,11 @@ class Spacing:
 
     def _lead_at(self, step: int) -> float:
         here, tolerances_m = self._at(step)
-        self._closest_m = min(self._closest_m, float(_distances(here, here).min()))
+        apart_m = _distances(here, here)
+        self._closest_m = min(self._closest_m, float(apart_m.min()))
         planned_m = self._limits.separation_m + tolerances_m[:, None] + tolerances_m
         # Never nearer than the preview said, which is at most as near as they have been so far.
-        needed_m = np.minimum(np.maximum(planned_m, self._closest_m), _distances(here, here)) - 0.01
+        needed_m = np.minimum(np.maximum(planned_m, self._closest_m), apart_m) - 0.01
         apart = 0
         while apart < _STEPS_APART:
             if (_distances(here, self._at(step + apart + 1)[0]) < needed_m).any():
@@ -77,6 +79,8 @@ class Spacing:
 
 def _distances(a: Places, b: Places) -> Places:
     """From each of `a` to each of `b`, and infinite from a vehicle to itself."""
-    distances: Places = np.linalg.norm(a[:, None] - b[None], axis=2)
+    # An axis at a time, since numpy is slow along a short last one.
+    squares = ((a[:, None, k] - b[:, k]) ** 2 for k in range(a.shape[1]))
+    distances: Places = np.sqrt(reduce(np.add, squares))
     np.fill_diagonal(distances, np.inf)
     return distances

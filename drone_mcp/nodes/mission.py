@@ -12,6 +12,8 @@ from drone_mcp.ros.runtime import NodeRuntime, run
 from drone_mcp.ros.traffic_feed import relay_statuses
 from drone_mcp.safety.traffic import Traffic
 
+_LISTENERS_S = 0.25
+
 
 class MissionNode:
     def __init__(self, runtime: NodeRuntime) -> None:
@@ -33,6 +35,8 @@ class MissionNode:
         self._ticks = 0
         runtime.node.create_subscription(msg.Lease, topics.LEASE, self._on_lease, topics.STREAM)
         runtime.node.create_service(srv.StartMission, topics.START_MISSION, self._start)
+        self._watched: list[str] = []
+        runtime.every(_LISTENERS_S, self._look_for_listeners)
         runtime.every_tick(self._tick)
 
     def _start(self, request: Any, response: Any) -> Any:
@@ -69,11 +73,14 @@ class MissionNode:
                 del self._runs[flown.mission_id]
         self._radio.tick(now_s, clocks)
 
+    def _look_for_listeners(self, _now_s: float) -> None:
+        streams = self._streams.items()
+        self._watched = [name for name, stream in streams if stream.get_subscription_count() > 1]
+
     def _show(self, flown: MissionRun) -> None:
         """The points are for whoever listens besides the safety node, which has its own."""
         message = self._setpoint
-        watched = [v for v in flown.vehicles if self._streams[v].get_subscription_count() > 1]
-        for vehicle, setpoint in flown.setpoints(watched).items():
+        for vehicle, setpoint in flown.setpoints(self._watched).items():
             message.mission_id, message.mission_time_s, message.clock_rate = setpoint[:3]
             message.position[:] = setpoint.position
             self._streams[vehicle].publish(message)

@@ -186,23 +186,27 @@ class Recording:
     def _measure(self, time_s: float, vehicles: Sequence[VehicleStatus], own: list[int]) -> None:
         """The least distance since the sample before, with each vehicle moving in a line."""
         places = np.array([s.position if _is_placed(s) else (math.nan,) * 3 for s in vehicles])
-        apart = places[own, None] - places
-        apart[range(len(own)), own] = math.nan
-        before_s, before = self._before or (time_s, apart)
-        self._before = time_s, apart
-        if time_s - before_s > _LONGEST_GAP_S:
-            before = apart
-        back = np.nan_to_num(before - apart)
-        share = np.clip(-(apart * back).sum(2) / np.maximum((back * back).sum(2), 1e-12), 0, 1)
-        distances = np.linalg.norm(apart + share[..., None] * back, axis=2)
-        distances[np.isnan(distances)] = math.inf
-        row, other = divmod(int(distances.argmin()), len(vehicles))
-        if distances[row, other] < self._closest_m:
-            self._closest_m = float(distances[row, other])
-            first = vehicles[own[row]]
+        before_s, before = self._before or (time_s, places)
+        self._before = time_s, places
+        moves = (places if time_s - before_s > _LONGEST_GAP_S else before) - places
+        # Only pairs that were near enough to set a new low are worked out.
+        reach_m = self._closest_m + 2 * np.linalg.norm(np.nan_to_num(moves), axis=1).max()
+        near = sum((axis[own, None] - axis) ** 2 for axis in places.T) <= np.square(reach_m)
+        near[range(len(own)), own] = False
+        rows, others = near.nonzero()
+        if not len(rows):
+            return
+        ours = np.array(own)[rows]
+        apart, back = places[ours] - places[others], np.nan_to_num(moves[ours] - moves[others])
+        share = np.clip(-(apart * back).sum(1) / np.maximum((back * back).sum(1), 1e-12), 0, 1)
+        distances = np.linalg.norm(apart + share[:, None] * back, axis=1)
+        pair = int(distances.argmin())
+        if distances[pair] < self._closest_m:
+            self._closest_m = float(distances[pair])
+            first = vehicles[ours[pair]]
             self._closest = Approach(
-                vehicles=[first.id, vehicles[other].id],
+                vehicles=[first.id, vehicles[others[pair]].id],
                 distance_m=round(self._closest_m, 2),
-                time_s=round(time_s - float(share[row, other]) * (time_s - before_s), 2),
+                time_s=round(time_s - float(share[pair]) * (time_s - before_s), 2),
                 position=Place.of(first.position),
             )

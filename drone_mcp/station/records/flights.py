@@ -69,8 +69,7 @@ class FlightRecorder:
 
     def save(self) -> None:
         with self._lock:
-            for flight in self._open.values():
-                self._save(flight)
+            self._save(*self._open.values())
 
     def stop_recording(self) -> None:
         with self._lock:
@@ -111,15 +110,22 @@ class FlightRecorder:
         self._backlog.add(write)
         return flight
 
-    def _save(self, flight: _Flight) -> None:
-        samples, this = flight.sampler.take(), sa.update(FlightRow).filter_by(id=flight.id)
-        progress = this.values(last_at=flight.last_at, clearances=flight.clearances.copy())
+    def _save(self, *flights: _Flight) -> None:
+        """In two statements, however many they are."""
+        taken = [(flight, samples) for flight in flights if (samples := flight.sampler.take())]
+        tracks = [{"flight_id": flight.id, "samples": samples} for flight, samples in taken]
+        progress = [
+            {"flight": flight.id, "last_at": flight.last_at, "clearances": flight.clearances.copy()}
+            for flight, _ in taken
+        ]
 
         def write(session: Session) -> None:
-            session.add(FlightTrackRow(flight_id=flight.id, samples=samples))
-            session.execute(progress)
+            connection = session.connection()
+            connection.execute(sa.insert(FlightTrackRow), tracks)
+            each = sa.update(FlightRow).where(FlightRow.id == sa.bindparam("flight"))
+            connection.execute(each, progress)
 
-        if samples:
+        if taken:
             self._backlog.add(write)
 
     def _end(self, flight: _Flight, ending: Ending) -> None:
