@@ -10,7 +10,7 @@ from pathlib import Path
 # The benchmarks start the stack as the tests do.
 sys.path.insert(1, str(Path(__file__).parents[1] / "test"))
 
-USUAL = ["setpoints", "planner", "terrain", "start", "fleet", "holds", "load"]
+USUAL = ["setpoints", "planner", "terrain", "start", "fleet", "holds", "load", "radio", "ground"]
 LONG = ["crowd", "soak"]
 
 
