@@ -148,9 +148,12 @@ class Fence:
         # This also turns away NaN, and numbers that would overflow in the geometry.
         if not math.hypot(*a, *b, margin_m) < _FAR_M:
             return False
-        margin_m = max(margin_m - _SLACK_M, 0.0)
-        for slab in self.slabs:  # noqa: SIM110 (every setpoint comes by here, and all() is slower)
-            if not slab.admits(a, b, margin_m):
+        margin_m = margin_m - _SLACK_M if margin_m > _SLACK_M else 0.0
+        # Every setpoint comes by here, so the slabs at other heights are spared even a call.
+        lower_m, upper_m = (a[2], b[2]) if a[2] < b[2] else (b[2], a[2])
+        for slab in self.slabs:
+            touched = upper_m >= slab.low_m - margin_m and lower_m <= slab.high_m + margin_m
+            if touched and not slab.admits(a, b, margin_m):
                 return False
         return True
 

@@ -8,6 +8,7 @@ from drone_mcp.airspace.position import Strict
 
 Tier = Literal["observe", "stop", "flight", "critical"]
 Reaction = Literal["hold", "return", "land"]
+_TIERS = get_args(Tier)
 SOURCES = ("operator", "mission", "agent", "autonomy")
 
 
@@ -18,7 +19,7 @@ class Source(Strict):
     actions: bool = Field(False, description="Also offer takeoff, goto and land as ROS actions.")
 
     def allows(self, tier: Tier) -> bool:
-        return get_args(Tier).index(tier) <= get_args(Tier).index(self.tier)
+        return _TIERS.index(tier) <= _TIERS.index(self.tier)
 
 
 class OperatorSource(Source):

@@ -259,7 +259,7 @@ class FreeClearance(Clearance):
         heights.require_high_enough(control, a, b)
         self._require_inside(a, b, limits.tolerance(CREEP_MPS), "The leg")
         heights.require_clearance(control, a, b)
-        if not self._dead_ends.admits(a, b):
+        if self._dead_ends.zones and not self._dead_ends.admits(a, b):
             raise no_way_down()
         other = control.traffic.in_the_way(
             control.vehicle.name, control.now_s, a, b, from_traffic_m

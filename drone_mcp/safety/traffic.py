@@ -215,11 +215,9 @@ class Traffic:
         self, vehicle: str, now_s: float, a: Vec, b: Vec, tolerance_m: float
     ) -> Reservation | None:
         """`blocker` among all the vehicle's obstacles, without building those that are far away."""
-        near = [
-            obstacle
-            for status in self._around(vehicle, now_s, a, b, tolerance_m)
-            for obstacle in self._obstacles_of(status, now_s)
-        ]
+        near: list[Obstacle] = []
+        for status in self._around(vehicle, now_s, a, b, tolerance_m):
+            near += self._obstacles_of(status, now_s)
         return self.blocker(near, a, b, tolerance_m) if near else None
 
     def below(self, vehicle: str, now_s: float, top: Vec, margin_m: float) -> str | None:
@@ -313,8 +311,10 @@ class Traffic:
     ) -> Iterator[VehicleStatus]:
         """The others whose obstacles may come near this segment."""
         margin_m = self._limits.separation_m + tolerance_m
-        west, east = min(a[0], b[0]) - margin_m, max(a[0], b[0]) + margin_m
-        south, north = min(a[1], b[1]) - margin_m, max(a[1], b[1]) + margin_m
+        west, east = (a[0], b[0]) if a[0] < b[0] else (b[0], a[0])
+        south, north = (a[1], b[1]) if a[1] < b[1] else (b[1], a[1])
+        west, east = west - margin_m, east + margin_m
+        south, north = south - margin_m, north + margin_m
         for name, heard_s in self._heard_s.items():
             if name != vehicle:
                 box = self._bounds.get(name) or self._measure_bounds(name)
