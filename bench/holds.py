@@ -20,10 +20,12 @@ BLOCKS, CALLS = 10, 50
 
 
 def photo_run(numbers):
-    """About one photo a second in all, each vehicle at a spacing of its own."""
+    """Each takes one every 20 s, and they take turns."""
     mission = northwards(numbers, 190, 0.5)
     for number, flight in zip(numbers, mission["flights"], strict=True):
-        flight["waypoints"][0]["photo_every_m"] = 5 + 0.4 * number
+        (end,) = flight["waypoints"]
+        first = end | {"north_m": 0.4 * number}
+        flight["waypoints"] = [first, end | {"photo_every_m": 10}]
     return mission
 
 
@@ -33,6 +35,8 @@ def braking_row():
         others = stack.fly(photo_run(range(HELD.stop, COUNT + 1)))
 
         def photos():
+            mission = stack.get(f"/api/missions/{others}")
+            assert mission["status"] == "flying", mission["reason"]
             return len(list((stack.state_dir / "photos").rglob("*.jpg")))
 
         mission_end(stack, stack.fly(northwards(HELD, -5, 3)))
@@ -40,7 +44,6 @@ def braking_row():
         with listening(stack, [f"drone{n}" for n in HELD]) as heard:
             taken, called = asyncio.run(time_tools(stack, HOLDS, hold=True))
         stored = photos() - before
-        assert stack.get(f"/api/missions/{others}")["status"] == "flying", "the others stopped"
     assert stored, "no photo was stored meanwhile"
     name = f"hold over MCP until the braking setpoint, {COUNT} flying, beside {stored} photos"
     medians = map(statistics.median, (until_braking(heard, called), taken["nothing"]))
