@@ -1,5 +1,6 @@
 import signal
 import sqlite3
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -12,9 +13,9 @@ from alembic.script import ScriptDirectory
 
 from drone_mcp.airspace.station_settings import StationSettings
 from drone_mcp.refusal import Refusal
-from drone_mcp.station import db
+from drone_mcp.station import audit, db
 from drone_mcp.station.db.store import Store
-from drone_mcp.station.db.tables import Base
+from drone_mcp.station.db.tables import Base, PlanRow
 from drone_mcp.station.server import serve
 from support.station import RunningStation, ok, refused, route
 from support.station_process import StationProcess
@@ -169,3 +170,31 @@ def test_a_database_that_cannot_be_used_is_refused_without_its_password(tmp_path
         with pytest.raises(Refusal, match=cause) as refusal:
             Store(folder, StationSettings(database_url=url)).prepare()
         assert "hunter2" not in str(refusal.value)
+
+
+def test_a_start_reads_neither_the_old_plans_nor_the_audit_log(lite):
+    """SQLite counts its steps, of which reading any row takes several."""
+    steps = []
+
+    def count(connection, _):
+        connection.set_progress_handler(lambda: steps.append(threading.get_ident()), 1)
+
+    def steps_of_a_start():
+        lite.stop()
+        steps.clear()
+        lite.start()
+        return steps.count(threading.get_ident())
+
+    ok(lite.operator.post(f"/api/mission-plans/{lite.propose()['id']}/reject"))
+    sa.event.listen(sa.Engine, "connect", count)
+    try:
+        before = steps_of_a_start()
+        with lite.station.store.write() as session:
+            plan = dict(session.execute(sa.select(PlanRow.__table__)).one()._mapping)
+            copies = [plan | {"number": n, "id": f"plan-{n}"} for n in range(2, 302)]
+            session.execute(sa.insert(PlanRow), copies)
+            for copy in copies:
+                audit.record(lite.station.store, "agent", "plan.proposed", copy["id"])
+        assert 0 < steps_of_a_start() < before + len(copies)
+    finally:
+        sa.event.remove(sa.Engine, "connect", count)
