@@ -23,14 +23,16 @@ from drone_mcp.planning.tracks import (
     RADIUS,
     START,
     VELOCITY,
+    Flags,
     Floats,
     Indices,
     taken,
     with_columns,
 )
 
-_ROWS_A_WINDOW = 3  # for each vehicle
-_WINDOWS_A_RUN, _LEAST_RUNS = 16, 4
+_ROWS_A_WINDOW = 2  # for each vehicle
+_WINDOWS_A_RUN, _LEAST_RUNS = 16, 4  # the first is a power of two
+_ROWS_AT_ONCE, _RUNS_AT_ONCE = 12_000, 500
 _ROUNDING_M = 1e-3
 
 
@@ -80,20 +82,19 @@ class Windows:
         self, reach_m: Floats, boxes_at_once: int, pairs_at_once: int
     ) -> Iterator[tuple[Indices, Indices]]:
         low, high = (bound.reshape(3, -1, _WINDOWS_A_RUN) for bound in self._boxes(reach_m))
+        least, most = _folded(np.minimum, low), _folded(np.maximum, high)
         runs = np.arange(low.shape[1]).reshape(self._vehicles, -1)
         step = max(boxes_at_once // self._vehicles, 1)
         for first in range(0, runs.shape[1], step):
             some = runs[:, first : first + step].ravel()
             owner, run = np.divmod(some, runs.shape[1])
-            # numpy is slow to reduce along a short last axis.
-            least, most = (bound[:, some].transpose(2, 0, 1).copy() for bound in (low, high))
-            found = overlapping(owner, run - first, least.min(0), most.max(0), pairs_at_once)
+            found = overlapping(owner, run - first, least[:, some], most[:, some], pairs_at_once)
             for a, b in ((some[i], some[j]) for i, j in found):
-                meet = np.ones((len(a), _WINDOWS_A_RUN), dtype=bool)
-                for begin, end in zip(low, high, strict=True):
-                    meet &= begin.take(a, 0) < end.take(b, 0)
-                    meet &= begin.take(b, 0) < end.take(a, 0)
-                pair, window = np.divmod(np.flatnonzero(meet), _WINDOWS_A_RUN)
+                met = [
+                    _meeting(low, high, a[k : k + _RUNS_AT_ONCE], b[k : k + _RUNS_AT_ONCE])
+                    for k in range(0, len(a), _RUNS_AT_ONCE)
+                ]
+                pair, window = np.divmod(np.flatnonzero(np.concatenate(met)), _WINDOWS_A_RUN)
                 yield a[pair] * _WINDOWS_A_RUN + window, b[pair] * _WINDOWS_A_RUN + window
 
     def _boxes(self, reach_m: Floats) -> tuple[Floats, Floats]:
@@ -107,16 +108,19 @@ class Windows:
             np.minimum.at(low[axis].ravel(), where, least)
             np.maximum.at(high[axis].ravel(), where, most)
 
-        span_s = table[:, END] - table[:, START]
-        for axis, (p, v, a) in enumerate(_axes(table)):
-            last = v + a * span_s
-            # What this pairs with another vehicle's first row falls before the first window.
-            end = (p + (v + last) * span_s / 2)[:-1]
-            hold(axis, slots[1:], np.minimum(p[1:], end), np.maximum(p[1:], end))
-            turns = np.flatnonzero(v * last < 0)
-            after_s = -v[turns] / a[turns]
-            peak = p[turns] + v[turns] * after_s / 2
-            hold(axis, self._slot(turns, table[:, START][turns] + after_s), peak, peak)
+        # In portions that stay in the processor's cache, each with the first row of the next.
+        for begin in range(0, len(table), _ROWS_AT_ONCE):
+            some = table[begin : begin + _ROWS_AT_ONCE + 1]
+            span_s, following = some[:, END] - some[:, START], slots[begin + 1 : begin + len(some)]
+            for axis, (p, v, a) in enumerate(_axes(some)):
+                last = v + a * span_s
+                # What this pairs with another vehicle's first row falls before the first window.
+                end = (p + (v + last) * span_s / 2)[:-1]
+                hold(axis, following, np.minimum(p[1:], end), np.maximum(p[1:], end))
+                turns = np.flatnonzero(v * last < 0)
+                after_s = -v[turns] / a[turns]
+                peak = p[turns] + v[turns] * after_s / 2
+                hold(axis, self._slot(begin + turns, some[:, START][turns] + after_s), peak, peak)
 
         tall = np.flatnonzero(table[:, COLUMN_TOP] > 0)
         columns = taken(table, tall)
@@ -135,6 +139,19 @@ class Windows:
         later = np.flatnonzero(time_s > self._edges[first])
         slots[later] += edges.searchsorted(time_s[later]) - first[later]
         return slots
+
+
+def _meeting(low: Floats, high: Floats, a: Indices, b: Indices) -> Flags:
+    """For each pair of runs, the windows in which their boxes overlap."""
+    meet = (low.take(a, 1) < high.take(b, 1)) & (low.take(b, 1) < high.take(a, 1))
+    return np.asarray(meet[0] & meet[1] & meet[2])
+
+
+def _folded(pick: np.ufunc, bounds: Floats) -> Floats:
+    """Reduced along the last axis by halves, as numpy's own way is slow on so short a one."""
+    while bounds.shape[-1] > 1:
+        bounds = pick(bounds[..., ::2], bounds[..., 1::2])
+    return bounds[..., 0]
 
 
 def _not_apart(table: Floats, reach_m: Floats, i: Indices, j: Indices) -> tuple[Indices, Indices]:

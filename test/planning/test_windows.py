@@ -9,8 +9,7 @@ import pytest
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import add
 from drone_mcp.motion.trajectory import Segment
-from drone_mcp.planning import tracks
-from drone_mcp.planning.windows import Windows
+from drone_mcp.planning import tracks, windows
 
 UNTIL_S = 400.0
 
@@ -43,12 +42,12 @@ def random_table(seed, abreast=3, apart_m=40, longest_s=(3, 20, 200)):
 
 
 def found_in(table, within_m, *at_once):
-    batches = Windows(table).near_rows(within_m, *at_once)
+    batches = windows.Windows(table).near_rows(within_m, *at_once)
     return {(min(pair), max(pair)) for batch in batches for pair in zip(*batch, strict=True)}
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_no_pair_that_conflicts_or_comes_near_is_missed(seed):
+def test_no_pair_that_conflicts_or_comes_near_is_missed(seed, monkeypatch):
     table, within_m = random_table(seed), (0.0, 0.0, 25.0)[seed % 3]
     owner, start, end = table[:, [tracks.OWNER, tracks.START, tracks.END]].T
     i, j = np.nonzero((owner[:, None] < owner) & (start[:, None] < end) & (start < end[:, None]))
@@ -56,7 +55,11 @@ def test_no_pair_that_conflicts_or_comes_near_is_missed(seed):
     near = tracks.gaps_below(first, second, none + within_m, none).which
     which = np.union1d(tracks.breaches(first, second).which, near)
     assert len(which) > 20
-    at_once = (9, 50) if seed >= 9 else (16_000, 50_000)
+    at_once = 16_000, 50_000
+    if seed >= 9:
+        at_once = 9, 50
+        monkeypatch.setattr(windows, "_ROWS_AT_ONCE", 7)
+        monkeypatch.setattr(windows, "_RUNS_AT_ONCE", 3)
     assert set(zip(i[which], j[which], strict=True)) <= found_in(table, within_m, *at_once)
 
 
