@@ -112,7 +112,7 @@ def up(
             "Add `--sim site` to simulate this site's vehicles. For real ones, "
             + (missing.remedy if missing else "leave out --no-ros."),
         )
-    # Loading makes no garbage, and collections would take a fifth of its time.
+    # Loading makes little garbage, so collections would only slow it. They resume afterwards.
     gc.disable()
     # A pool of maths threads in each node would only fight over the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
