@@ -18,8 +18,8 @@ OpenArena = Callable[[Course], AbstractContextManager[Arena]]
 # The rig has no bridge and no markers to kill.
 _ON_THE_RIG = tuple(m for m in MISHAPS if m not in ("bridge_killed", "markers_killed"))
 _COMMON = ("link_lost", "link_gap", "link_gap", "safety_killed")
-# Simulated time is dear over DDS.
-_MOST_LIVE = 4
+# Simulated time is dear over DDS, and where each vehicle keeps its own picture of the others.
+_MOST_LIVE, _MOST_BY_RADIO = 4, 6
 # Runs 3, 7, 11 and so on have hills.
 _HILLY_EVERY = 4
 # Of the runs with a declared wind, with gaps in the radio, with pauses, and with long bends.
@@ -55,7 +55,8 @@ def play(
     )
     wind_mps = round(min(extras.uniform(2, 9), MOST_DECLARED_MPS), 1) * wind
     with tempfile.TemporaryDirectory(prefix="drone-mcp-drill-") as folder:
-        course = lay_out(random, Path(folder), _MOST_LIVE if live else 12, overflight, wind_mps)
+        most = _MOST_LIVE if live else _MOST_BY_RADIO if gaps else 12
+        course = lay_out(random, Path(folder), most, overflight, wind_mps)
         course = replace(course, gaps=gaps, pauses=pauses, curves=curves)
         if hills or (hills is None and (number + 1) % _HILLY_EVERY == 0):
             course = with_hills(course, Random(f"{seed}/{number}/hills"))

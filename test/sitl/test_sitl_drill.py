@@ -19,6 +19,7 @@ from drone_mcp.drill.ros_front import Front, Servers
 from drone_mcp.drill.ros_probe import probing
 from drone_mcp.drill.scorer import CommandScorer
 from drone_mcp.drill.tally import Tally
+from drone_mcp.refusal import Refusal
 from drone_mcp.sim.rig import TICK_S
 from drone_mcp.sim.vehicle import Conditions
 from support.missions import at, route
@@ -95,7 +96,12 @@ def approve(arena, random, course, vehicle, role):
         # A time that ran out would land it away from its pad.
         drafts = [proposals.envelope(random, course, vehicle, role) | {"duration_s": 120}]
     for draft in drafts:
-        if preview := arena.fly(draft):
+        try:
+            preview = arena.fly(draft)
+        except Refusal as refusal:
+            arena.judge.find("wrongly_refused", vehicle.name, f"{refusal.code}: {refusal}")
+            return
+        if preview:
             speeds = {flight["vehicle"]: flight["speed_mps"] for flight in draft.get("flights", ())}
             arena.judge.approve(preview, speeds)
             return
