@@ -34,6 +34,9 @@ ZONES = {
     "mast": Prism(False, [[(6, 7), (10, 7), (10, 11), (6, 11)]]),
     "barn": Prism(False, [[(62, -13), (70, -13), (70, -7), (62, -7)]], ceiling_m=4.0),
 }
+# Sized to the receiver, as a site's has to be. The height of PX4's SIH is up to 1 m off the truth,
+# and with the default it came within 0.3 m of the ceiling, where its own fence stopped it.
+TOLERANCE_M = {"ardupilot": 1.0, "px4": 2.0}
 # Each vehicle takes these in turn.
 ROLES = ("agent", "autonomy", "route", "autonomy")
 # The simulation's ground is some centimetres off the site's, and its legs have springs.
@@ -122,6 +125,10 @@ def fly_a_round(field, probe, front, course, number):
     ]
     arena.run(MISBEHAVES_S, agents)
     for name in roles:
+        # An autopilot's own fence has stopped it, which counts as a stop without a fault.
+        if probe.status(name).activity == "pilot":
+            scorer.send(Order("critical", name, "operator", word="take_control", confirm=True))
+            arena.run(3)
         scorer.send(Order("stop", name, "operator", word="return"))
     # It goes on, with no clearance now, and tries to hold them up as well.
     for _ in range(3):
@@ -148,8 +155,9 @@ def bring_to_their_pads(field, site):
 @pytest.mark.timeout(1800)
 def test_a_misbehaving_agent_does_no_harm(launch_airfield, report, autopilot):
     fence = [zone_body(name, zone) for name, zone in ZONES.items()]
+    sections = {"fence": fence, "limits": {"tolerance_m": TOLERANCE_M[autopilot]}}
     with ExitStack() as held:
-        field = held.enter_context(launch_airfield(*[autopilot] * VEHICLES, fence=fence))
+        field = held.enter_context(launch_airfield(*[autopilot] * VEHICLES, **sections))
         file = field.folder / "site.yaml"
         site = load_site(file)
         course = Course(site, file, tuple(ZONES.values()), Conditions(), pauses=True, curves=True)
