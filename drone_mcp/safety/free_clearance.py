@@ -16,7 +16,7 @@ from drone_mcp.motion.trajectory import Trajectory
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import heights, maneuvers
 from drone_mcp.safety.clearance import Clearance
-from drone_mcp.safety.clock import TrajectoryClock
+from drone_mcp.safety.clock import rate_for
 from drone_mcp.safety.control import VehicleControl
 from drone_mcp.safety.maneuvers import Steps
 from drone_mcp.safety.states import Request, Trigger
@@ -45,7 +45,6 @@ class FreeClearance(Clearance):
         self._speed_mps = envelope.speed_mps if envelope else control.limits.max_speed_mps
         self._began_s = control.now_s
         self._limiter: VelocityLimiter | None = None
-        self._throttle = TrajectoryClock()
         self._limited_s = self._answered_s = -math.inf
         self._leg: Trajectory | None = None
         self._armed_by_us = False
@@ -206,7 +205,7 @@ class FreeClearance(Clearance):
         yield from maneuvers.hover(self._control, trajectory.end)
 
     def _limit_stream(self, limiter: VelocityLimiter) -> Steps:
-        self._throttle, self._limited_s = TrajectoryClock(), self._control.now_s
+        self._limited_s = self._control.now_s
         while True:
             yield
             if self._control.now_s - self._answered_s > _SLOWEST_STREAM_S:
@@ -218,8 +217,7 @@ class FreeClearance(Clearance):
         self._limited_s = control.now_s
         if self.paused:
             limiter.aim(control.now_s, Target())
-        self._throttle.advance(elapsed_s, control.lag)
-        motion = limiter.step(control.now_s, elapsed_s, self._can_stop, self._throttle.rate)
+        motion = limiter.step(control.now_s, elapsed_s, self._can_stop, rate_for(control.lag))
         yaw_rad = control.state.yaw_rad if math.isnan(control.yaw_rad) else control.yaw_rad
         control.yaw_rad = limiter.yaw(control.now_s, elapsed_s, yaw_rad)
         control.follow(motion)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from drone_mcp.airspace.fence import Fence
-from drone_mcp.airspace.vectors import Vec, at_height, norm
+from drone_mcp.airspace.vectors import Vec, add, at_height, norm
 from drone_mcp.motion.legs import safe_path
 from drone_mcp.motion.reservation import Reservation
 from drone_mcp.motion.trajectory import Motion, Trajectory
@@ -13,7 +13,7 @@ from drone_mcp.safety.control import VehicleControl
 
 Steps = Iterator[None]
 _STILL_MPS = 0.5
-_LEANS_S = 10.0
+_LEANS_S, _DRIFTS_S = 10.0, 1.5
 
 
 def until(control: VehicleControl, done: Callable[[], bool], timeout_s: float = math.inf) -> Steps:
@@ -43,7 +43,14 @@ def lift(control: VehicleControl, alt_m: float) -> Steps:
     yield from until(control, lambda: control.taken_up and control.state.phase == "holding")
     # Wind carries a vehicle off as it leaves the ground, until the autopilot has learnt to lean.
     near_m = control.limits.tolerance_m / 2
-    yield from until(control, lambda: math.dist(control.position, top) < near_m, _LEANS_S)
+
+    def leans() -> bool:
+        """A low lift-off is over while the drift has only begun."""
+        here = control.position
+        soon = add(here, control.state.velocity, _DRIFTS_S)
+        return max(math.dist(here, top), math.dist(soon[:2], top[:2])) < near_m
+
+    yield from until(control, leans, _LEANS_S)
 
 
 def settle(control: VehicleControl, point: Vec, timeout_s: float = 4.0) -> Steps:

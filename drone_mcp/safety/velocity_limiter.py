@@ -6,6 +6,7 @@ from collections.abc import Callable
 from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import ZERO, Vec, add, capped, norm, scale, sub, unit
 from drone_mcp.model.vehicle import BRAKE_MPS2, braking
+from drone_mcp.motion.legs import CREEP_MPS
 from drone_mcp.motion.trajectory import Motion
 from drone_mcp.safety.targets import Target
 
@@ -38,7 +39,11 @@ class VelocityLimiter:
     ) -> Motion:
         position, velocity, _ = self.motion
         rate = self._limits.acceleration_mps2
-        wanted = self._slowed(scale(self._wanted(now_s), throttle), rate * elapsed_s, can_stop)
+        wanted = self._wanted(now_s)
+        if throttle < 1:
+            # Of the present speed: a share of a far higher target would let it go on speeding up.
+            wanted = capped(wanted, max(throttle * norm(velocity), CREEP_MPS))
+        wanted = self._slowed(wanted, rate * elapsed_s, can_stop)
         change = capped(sub(wanted, velocity), (rate if any(wanted) else BRAKE_MPS2) * elapsed_s)
         then = add(velocity, change)
         reached = add(position, add(velocity, then), elapsed_s / 2)
