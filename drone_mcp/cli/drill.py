@@ -5,7 +5,7 @@ import math
 import os
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -83,7 +83,8 @@ def drill(
     flown = logbook.runs if logbook else {}
     numbers = [number for number in range(first, first + runs) if number not in flown]
     on_the_rig = [number for number in numbers if number >= first + live]
-    run, console = partial(play, seed, **mix), Console(stderr=True)
+    run: Callable[..., Tally] = partial(play, seed)
+    run, console = partial(run, **mix), Console(stderr=True)
 
     def tallies() -> Iterator[Tally]:
         # The live runs have the machine to themselves.
