@@ -9,10 +9,7 @@ from contract.rig import RealRig, SimulatedRig
 
 BINARIES = {"ardupilot": os.environ.get("ARDUPILOT_SITL"), "px4": os.environ.get("PX4_SITL")}
 RIGS = [
-    *(
-        pytest.param((name, None), id=f"simulated-{name}", marks=pytest.mark.full)
-        for name in BINARIES
-    ),
+    *(pytest.param((name, None), id=f"simulated-{name}") for name in BINARIES),
     *(
         pytest.param((name, binary), id=f"real-{name}", marks=pytest.mark.timeout(600))
         for name, binary in BINARIES.items()

@@ -43,10 +43,7 @@ CORRECTED = {
 
 
 @pytest.mark.timeout(800)
-@pytest.mark.parametrize(
-    "folder",
-    ["airspace", *(pytest.param(name, marks=pytest.mark.full) for name in ("planning", "safety"))],
-)
+@pytest.mark.parametrize("folder", CORRECTED)
 def test_only_those_that_expected_a_wrong_result_fail(release, folder, tmp_path, request):
     report = tmp_path / "report.xml"
     # -P keeps the released package, which lies in that folder too, off the path.

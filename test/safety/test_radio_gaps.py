@@ -11,7 +11,7 @@ from support.missions import ring, route
 from support.rig import Field, envelope, leg
 
 
-@pytest.fixture(params=[pytest.param("ardupilot", marks=pytest.mark.full), "px4"])
+@pytest.fixture(params=["ardupilot", "px4"])
 def autopilot(request):
     """PX4 brakes the worse, so it is the one that CI flies."""
     return request.param

@@ -66,13 +66,11 @@ def endpoints(tmp_path_factory):
             return wait_for(settled, "discovery")
 
 
-@pytest.mark.full
 def test_the_policy_allows_all_that_the_nodes_use(endpoints):
     ours = [(node, verb, name) for node, verb, name in endpoints if node in NODES]
     assert sorted(each for each in ours if each[0] not in allowed(*each[1:])) == []
 
 
-@pytest.mark.full
 def test_only_the_vehicle_node_may_command_mavros(endpoints):
     sending = {"subscribe": "publish", "reply": "request"}
     inputs = [
