@@ -47,6 +47,7 @@ def up_once(python):
         with subprocess.Popen(
             [*command, "--port", str(free_port_pair())],
             env=environment(domain),
+            cwd=folder,  # the release's preview worker would import a checkout that it started in
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         ) as process:
