@@ -171,7 +171,7 @@ class Trajectory:
 
     @property
     def length_m(self) -> float:
-        return sum(map(math.dist, self.path, self.path[1:]))
+        return sum(map(math.dist, self.path, self.path[1:]), 0.0)
 
 
 def pack(segments: Iterable[Segment]) -> bytes:

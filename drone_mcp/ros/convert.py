@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -108,11 +108,16 @@ def command_from(message: Any) -> Command:
     )
 
 
+def _copy(message: Any, source: object, names: Iterable[str]) -> None:
+    """An int is a fine float to Python, but rclpy aborts the whole process over one."""
+    for name in names:
+        value = getattr(source, name)
+        setattr(message, name, float(value) if type(getattr(message, name)) is float else value)
+
+
 def fill_status(message: Any, status: VehicleStatus) -> None:
-    for name in _STATUS_FIELDS:
-        setattr(message, name, getattr(status, name))
-    for name in _GOAL_FIELDS:
-        setattr(message.goal, name, getattr(status.goal, name))
+    _copy(message, status, _STATUS_FIELDS)
+    _copy(message.goal, status.goal, _GOAL_FIELDS)
     message.way_down = array("d", _numbers(status.way_down))
 
 
@@ -140,7 +145,9 @@ def leg_from(request: Any) -> tuple[Vec, float | None, float | None]:
 
 
 def verdict_message(verdict: Verdict) -> Any:
-    return msg.Verdict(accepted=verdict.accepted, **vars(verdict))
+    message = msg.Verdict(accepted=verdict.accepted)
+    _copy(message, verdict, vars(verdict))
+    return message
 
 
 def verdict_from(message: Any) -> Verdict:

@@ -1,0 +1,26 @@
+"""rclpy aborts a process that sends an int in a float's field, and a safety node must not die."""
+
+from rclpy.serialization import deserialize_message, serialize_message
+
+from drone_mcp import msg
+from drone_mcp.model.goal import Goal
+from drone_mcp.model.status import VehicleStatus, Verdict
+from drone_mcp.motion.trajectory import Segment, Trajectory
+from drone_mcp.ros import convert
+
+
+def sent(message):
+    return deserialize_message(serialize_message(message), type(message))
+
+
+def test_a_leg_that_goes_nowhere_is_answered():
+    nowhere = Trajectory([Segment(0.0, 0.0, (1.0, 2.0, 3.0), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0))])
+    assert type(nowhere.length_m) is float
+    verdict = Verdict(distance_m=0, eta_s=2, goal_id=7)
+    assert convert.verdict_from(sent(convert.verdict_message(verdict))) == verdict
+
+
+def test_a_status_may_hold_whole_numbers():
+    message = msg.VehicleStatus()
+    convert.fill_status(message, VehicleStatus("drone1", alt_m=5, goal=Goal(progress=1)))
+    assert (sent(message).alt_m, sent(message).goal.progress) == (5, 1)
