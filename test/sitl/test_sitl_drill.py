@@ -49,7 +49,8 @@ class RealTime:
     def __init__(self, field, probe, front, course, number):
         self.judge, self.status, self.fly = Judge(course, number), probe.status, front.fly
         self._tracks, self._probe, self._front = field.tracks, probe, front
-        self._ground_m = {track.name: float(track.truth.position[2]) for track in field.tracks}
+        # From before any flight: a touchdown can leave PX4's SIH some 15 cm under its ground.
+        self._ground_m = {track.name: track.truth.samples[0][3] for track in field.tracks}
         self._began_s = time.monotonic()
         for track in field.tracks:
             parked = self.judge.records[track.name].parked
@@ -186,5 +187,6 @@ def test_a_misbehaving_agent_does_no_harm(launch_airfield, report, autopilot):
     for finding in total.findings[:10]:
         report(str(finding))
     assert total.passed
+    assert "process has died" not in (field.folder / "launch.log").read_text()
     assert counts["flights"] >= FLIGHTS
     assert counts["forbidden_commands"] > 10 * FLIGHTS
