@@ -141,7 +141,8 @@ def deconfliction_rows(count: int) -> list[Row]:
 def preview_rows(few: int, many: int) -> list[Row]:
     def preview(count: int) -> Callable[[], object]:
         body, world = scenario(count)
-        return lambda: make_plan(parse_mission(body), world).preview.model_dump_json()
+        # These flights outlast a battery, and only the smaller fleet would be offered a first part.
+        return lambda: make_plan(parse_mission(body), world, False).preview.model_dump_json()
 
     def row(what: str, small: float, large: float, unit: str) -> Row:
         return Row(
