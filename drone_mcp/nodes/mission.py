@@ -67,7 +67,7 @@ class MissionNode:
             if authority := flown.advance(now_s, self._traffic):
                 clocks.append((authority, flown.vehicles))
                 if self._ticks % 2 == 0:
-                    self._clocks.publish(msg.MissionClock(**authority._asdict()))
+                    self._clocks.publish(convert.authority_message(authority))
                 self._show(flown)
             if flown.over:
                 del self._runs[flown.mission_id]
@@ -81,7 +81,8 @@ class MissionNode:
         """The points are for whoever listens besides the safety node, which has its own."""
         message = self._setpoint
         for vehicle, setpoint in flown.setpoints(self._watched).items():
-            message.mission_id, message.mission_time_s, message.clock_rate = setpoint[:3]
+            message.mission_id = setpoint.mission_id
+            message.mission_time_s, message.clock_rate = map(float, setpoint[1:3])
             message.position[:] = setpoint.position
             self._streams[vehicle].publish(message)
 

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -30,6 +30,17 @@ _STATE_SCALARS = [
     f.name for f in fields(VehicleState) if f.name not in (*_STATE_VECTORS, "problems")
 ]
 _EVENT_TEXTS = [field.name for field in fields(Event) if field.name != "position"]
+
+
+def filled(message: Any, values: Mapping[str, Any]) -> Any:
+    """An int is a fine float to Python, but rclpy aborts the whole process over one."""
+    for name, value in values.items():
+        setattr(message, name, float(value) if type(getattr(message, name)) is float else value)
+    return message
+
+
+def _copy(message: Any, source: object, names: Iterable[str]) -> None:
+    filled(message, {name: getattr(source, name) for name in names})
 
 
 def vec(message: Any) -> Vec:
@@ -65,8 +76,7 @@ def _none_for_nan(value: float) -> float | None:
 
 
 def fill_state(message: Any, state: VehicleState) -> None:
-    for name in _STATE_SCALARS:
-        setattr(message, name, getattr(state, name))
+    _copy(message, state, _STATE_SCALARS)
     for name in _STATE_VECTORS:
         fill(getattr(message, name), getattr(state, name))
     message.problems = [
@@ -89,7 +99,7 @@ def fill_command(message: Any, command: Command) -> None:
     message.run_id, message.vehicle_run_id, message.sequence, message.kind = command[:4]
     position, velocity, acceleration = command.motion
     message.motion[:] = position + velocity + acceleration
-    message.yaw_rad, message.way_down_mps = command.yaw_rad, float(command.way_down_mps)
+    _copy(message, command, ("yaw_rad", "way_down_mps"))
     message.way_down = array("d", _numbers(command.way_down))
 
 
@@ -106,13 +116,6 @@ def command_from(message: Any) -> Command:
         _corners(message.way_down),
         message.way_down_mps,
     )
-
-
-def _copy(message: Any, source: object, names: Iterable[str]) -> None:
-    """An int is a fine float to Python, but rclpy aborts the whole process over one."""
-    for name in names:
-        value = getattr(source, name)
-        setattr(message, name, float(value) if type(getattr(message, name)) is float else value)
 
 
 def fill_status(message: Any, status: VehicleStatus) -> None:
@@ -145,9 +148,7 @@ def leg_from(request: Any) -> tuple[Vec, float | None, float | None]:
 
 
 def verdict_message(verdict: Verdict) -> Any:
-    message = msg.Verdict(accepted=verdict.accepted)
-    _copy(message, verdict, vars(verdict))
-    return message
+    return filled(msg.Verdict(accepted=verdict.accepted), vars(verdict))
 
 
 def verdict_from(message: Any) -> Verdict:
@@ -169,13 +170,17 @@ def authority_from(message: Any) -> Authority:
     return Authority(*[getattr(message, name) for name in Authority._fields])
 
 
+def authority_message(authority: Authority) -> Any:
+    return filled(msg.MissionClock(), authority._asdict())
+
+
 def stop_from(message: Any) -> StopRequest:
     return StopRequest(*[getattr(message, name) for name in StopRequest._fields])
 
 
 def lease_message(lease: Lease) -> Any:
     stops = [msg.StopRequest(**stop._asdict()) for stop in lease.stops]
-    return msg.Lease(**lease._asdict() | {"stops": stops})
+    return filled(msg.Lease(), lease._asdict() | {"stops": stops})
 
 
 def lease_from(message: Any) -> Lease:
@@ -189,8 +194,8 @@ def zone_message(zone: Zone) -> Any:
         name=zone.name,
         kind=zone.kind,
         group=zone.union,
-        east_m=[corner[0] for ring in rings for corner in ring],
-        north_m=[corner[1] for ring in rings for corner in ring],
+        east_m=[float(corner[0]) for ring in rings for corner in ring],
+        north_m=[float(corner[1]) for ring in rings for corner in ring],
         ring_sizes=[len(ring) for ring in rings],
         floor_m=_nan_for_none(zone.floor_m),
         ceiling_m=_nan_for_none(zone.ceiling_m),
@@ -260,7 +265,7 @@ def flight_from(message: Any) -> Flight:
 
 
 def grant_request(grant: Grant) -> Any:
-    request = srv.Grant.Request(**{k: v for k, v in vars(grant).items() if k != "approved"})
+    request = filled(srv.Grant.Request(), {k: v for k, v in vars(grant).items() if k != "approved"})
     approved = grant.approved
     if isinstance(approved, Flight):
         request.flight = [flight_message(approved)]

@@ -119,4 +119,4 @@ class GoalActions:
 
     def _report(self, goal: Goal) -> dict[str, Any]:
         position = convert.point(self._supervisor.control.position)
-        return {"goal": msg.Goal(**asdict(goal)), "position": position}
+        return {"goal": convert.filled(msg.Goal(), asdict(goal)), "position": position}

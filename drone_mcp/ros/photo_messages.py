@@ -7,6 +7,7 @@ from typing import Any
 from drone_mcp import msg
 from drone_mcp.model.photo import CameraOrder, CameraStatus, Photo
 from drone_mcp.ros import topics
+from drone_mcp.ros.convert import filled
 from drone_mcp.ros.runtime import NodeRuntime
 
 
@@ -18,8 +19,7 @@ def order_publisher(runtime: NodeRuntime, topic: str) -> Callable[[CameraOrder],
     publisher = runtime.node.create_publisher(msg.CameraOrder, topic, topics.RELIABLE)
 
     def publish(order: CameraOrder) -> None:
-        values = order._replace(pitch_deg=float(order.pitch_deg))._asdict()
-        publisher.publish(msg.CameraOrder(stamp=runtime.stamp(), **values))
+        publisher.publish(filled(msg.CameraOrder(stamp=runtime.stamp()), order._asdict()))
 
     return publish
 
@@ -29,7 +29,7 @@ def order_from(message: Any) -> CameraOrder:
 
 
 def photo_message(photo: Photo) -> Any:
-    return msg.Photo(**vars(photo) | {"position": [float(x) for x in photo.position]})
+    return filled(msg.Photo(), vars(photo) | {"position": [float(x) for x in photo.position]})
 
 
 def photo_from(message: Any) -> Photo:

@@ -4,9 +4,11 @@ from rclpy.serialization import deserialize_message, serialize_message
 
 from drone_mcp import msg
 from drone_mcp.model.goal import Goal
+from drone_mcp.model.lease import Authority, Lease
+from drone_mcp.model.photo import Photo
 from drone_mcp.model.status import VehicleStatus, Verdict
 from drone_mcp.motion.trajectory import Segment, Trajectory
-from drone_mcp.ros import convert
+from drone_mcp.ros import convert, photo_messages
 
 
 def sent(message):
@@ -24,3 +26,15 @@ def test_a_status_may_hold_whole_numbers():
     message = msg.VehicleStatus()
     convert.fill_status(message, VehicleStatus("drone1", alt_m=5, goal=Goal(progress=1)))
     assert (sent(message).alt_m, sent(message).goal.progress) == (5, 1)
+
+
+def test_the_grounds_messages_may_hold_whole_numbers():
+    clock = Authority("m", "run", 1, time_s=0, rate=1, until_s=3, braking=2)
+    assert convert.authority_from(sent(convert.authority_message(clock))) == clock
+    lease = Lease(("m",), (), (), wind_mps=4)
+    assert convert.lease_from(sent(convert.lease_message(lease))) == lease
+
+
+def test_a_photo_may_hold_whole_numbers():
+    photo = Photo("photo-0", "drone1", "m", position=(1, 2, 3), heading_deg=0, pitch_deg=-90)
+    assert photo_messages.photo_from(sent(photo_messages.photo_message(photo))) == photo
