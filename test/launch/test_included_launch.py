@@ -39,4 +39,6 @@ class TestWhileRunning(unittest.TestCase):
 @post_shutdown_test()
 class TestAfterShutdown(unittest.TestCase):
     def test_all_end_cleanly(self, launched):
-        launched.assert_clean_exits("simulator", "vehicle", "safety", *STACK)
+        # The site has no cameras, so no camera node starts.
+        stack = (name for name in STACK if name != "camera")
+        launched.assert_clean_exits("simulator", "vehicle", "safety", *stack)
