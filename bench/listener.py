@@ -1,7 +1,6 @@
 """Notes when setpoints pass, in a process of its own so that no client's work delays the clock."""
 
 import json
-import math
 import subprocess
 import sys
 import time
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 
 from mavros_msgs.msg import PositionTarget
 
-from drone_mcp.model.vehicle import BRAKE_MPS2
+from drone_mcp.airspace.vectors import dot
 from drone_mcp.msg import VehicleCommand
 from drone_mcp.ros import convert, topics
 from drone_mcp.ros.runtime import run
@@ -39,7 +38,7 @@ def listen(runtime):
     def on_setpoint(name, setpoint):
         now_s = time.monotonic()
         heard["sent"][name].append(now_s)
-        if math.hypot(*convert.vec(setpoint.acceleration_or_force)) > BRAKE_MPS2 - 0.01:
+        if dot(convert.vec(setpoint.acceleration_or_force), convert.vec(setpoint.velocity)) < -0.1:
             heard["braking"][name].append(now_s)
 
     for name in sys.argv[1:]:

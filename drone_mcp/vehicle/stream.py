@@ -2,7 +2,7 @@
 
 import math
 
-from drone_mcp.airspace.vectors import Vec, add, at_height
+from drone_mcp.airspace.vectors import Vec, add, at_height, capped, dot, norm
 from drone_mcp.model.vehicle import LEVEL_MPS, SAME_HEIGHT_M, braking
 from drone_mcp.motion.trajectory import Motion, Segment
 from drone_mcp.vehicle.autopilots.base import Link
@@ -10,6 +10,9 @@ from drone_mcp.vehicle.telemetry import Telemetry
 
 # Long enough to brake. After it the stream stops, or PX4 would fly back to it with the link.
 BLIND_S = 3.0
+# An autopilot flies on with its last setpoint for this long, acceleration and all.
+_LEFT_ALONE_S = 1.0
+_HARMLESS_MPS = 0.5
 
 
 class SetpointStream:
@@ -20,6 +23,7 @@ class SetpointStream:
         self.yaw_rad = math.nan
         self._link, self._seen = link, telemetry
         self._playing: Segment | None = None
+        self._slows_from_mps = _HARMLESS_MPS
 
     @property
     def on(self) -> bool:
@@ -62,4 +66,14 @@ class SetpointStream:
             self.stop()
         if self._playing:
             self.sent_s = self.now_s
-            self._link.send_setpoint(self.reference, self.yaw_rad)
+            self._link.send_setpoint(self._safe_if_last(self.reference), self.yaw_rad)
+
+    def _safe_if_last(self, motion: Motion) -> Motion:
+        """Rule 9: left alone, it may not set off backwards faster than it came."""
+        position, velocity, acceleration = motion
+        if dot(velocity, acceleration) >= 0:
+            self._slows_from_mps = _HARMLESS_MPS
+            return motion
+        self._slows_from_mps = max(self._slows_from_mps, norm(velocity))
+        most_mps2 = self._slows_from_mps / _LEFT_ALONE_S
+        return Motion(position, velocity, capped(acceleration, most_mps2))

@@ -71,3 +71,17 @@ def test_a_take_off_that_meets_a_disarming_fails_at_once_and_does_not_arm_again(
     field.wait(lambda: field.status("drone1").outcome, 3)
     assert "It disarmed before it took off." in field.status("drone1").reason
     assert not field.run(15, until=field.armed)
+
+
+@pytest.mark.parametrize("speed_mps", [0.1, 0.3, 0.8])
+def test_a_link_that_dies_as_it_brakes_from_a_creep_does_not_send_it_backwards(speed_mps):
+    field = Field("ardupilot")
+    field.fly(route(leg("drone1", (0, 0, 5), (0, 20, 5), speed=speed_mps)))
+    field.wait(lambda: field.truth()[1] > 3)
+    field.stop("hold")
+    field.run(0.05)
+    field.gap(20)
+    stopped_m, seen = field.truth()[1], len(field.tracks["drone1"])
+    field.run(10)
+    back_m = stopped_m - min(north_m for _, north_m, _ in field.tracks["drone1"][seen:])
+    assert back_m < field.site.limits.tolerance_m
