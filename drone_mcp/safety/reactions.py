@@ -168,4 +168,13 @@ class Reactions:
 
     def _action(self, finding: Finding) -> str:
         """Without an action of its own or the site's, a finding means landing."""
-        return finding.action or getattr(self._supervisor.site.monitor, finding.code, "land")
+        control, policy = self._control, self._supervisor.site.monitor
+        action: str = finding.action or getattr(policy, finding.code, "land")
+        # The others expect a silent vehicle to land where it is, and may be on its way home.
+        unseen = (
+            (finding.code, action) == ("battery", "return")
+            and policy.lost_station != "return"
+            and control.lease.silent(control.now_s)
+            and control.traffic.is_cut_off(control.vehicle.name, control.now_s)
+        )
+        return "land" if unseen else action

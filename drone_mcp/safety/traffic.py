@@ -130,6 +130,11 @@ class Traffic:
     def statuses(self, now_s: float) -> list[VehicleStatus]:
         return [self.status(vehicle, now_s) for vehicle in self._statuses]
 
+    def is_cut_off(self, vehicle: str, now_s: float) -> bool:
+        """It has heard other vehicles, and now hears none of them."""
+        heard_s = max((s for name, s in self._heard_s.items() if name != vehicle), default=now_s)
+        return LOST_S < now_s - heard_s < math.inf
+
     def near(
         self, vehicle: str, point: Vec, reach_m: float, now_s: float, clear_m: float = math.inf
     ) -> Iterator[VehicleStatus]:

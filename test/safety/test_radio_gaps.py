@@ -220,3 +220,18 @@ def test_a_vehicle_says_whether_it_hears_the_station():
     assert not supervisor.status(field.now_s).hears_station
     field.restart("safety")
     assert not field["drone1"].supervisor.status(field.now_s).hears_station
+
+
+@pytest.mark.parametrize(("lost_station", "returns"), [("hold", False), ("return", True)])
+def test_one_that_hears_nobody_lands_on_a_low_battery_where_the_others_expect_it(
+    lost_station, returns
+):
+    field = Field("ardupilot", 2, radio=Radio(), monitor=MonitorPolicy(lost_station=lost_station))
+    field.fly(route(leg("drone1", (0, 60, 10), finish="hold")))
+    field.wait_outcomes()
+    field.radio.cut_off.add("drone1")
+    field.run(4)
+    field.inject("battery_level", value=0.12)
+    field.assert_ended_well()
+    assert "battery" in field.findings()
+    assert field.truth()[1] == pytest.approx(0 if returns else 60, abs=2)
