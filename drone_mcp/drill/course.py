@@ -156,7 +156,7 @@ def on_ground(zone: Prism, ground: Terrain) -> Prism:
 
 def tolerance_for(conditions: Conditions) -> float:
     """What docs/safety.md tells a site to set, which in light weather is the default."""
-    return max(Limits().tolerance_m, 0.5 * conditions.wind_mps + 2 * conditions.gps_noise_m)
+    return max(Limits().tolerance_m, 0.5 * conditions.wind_mps) + 2 * conditions.gps_noise_m
 
 
 def places(points: Any) -> list[dict[str, float]]:

@@ -7,7 +7,7 @@ from random import Random
 from drone_mcp.drill.arena import Arena, Order
 from drone_mcp.drill.course import Course
 from drone_mcp.drill.judge import Judge
-from drone_mcp.drill.mishaps import FOR_GOOD_S, wait
+from drone_mcp.drill.mishaps import FOR_GOOD_S, outage, wait
 from drone_mcp.drill.scorer import CommandScorer
 
 Steps = Iterator[None]
@@ -70,7 +70,7 @@ class Holdups:
         began_s = judge.now_s
         stop_s = random.uniform(0, min(duration_s, limit_s)) if random.random() < 0.4 else math.inf
         lapse_s = limit_s if duration_s >= limit_s + _PAST_THE_LIMIT_S[0] else math.inf
-        for _ in wait(duration_s):
+        for _ in outage(judge, duration_s):
             if judge.now_s - began_s >= stop_s:
                 stop_s, action = math.inf, random.choice(("hold", "land", "return"))
                 source = random.choice(("operator", "agent"))

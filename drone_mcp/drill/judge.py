@@ -188,6 +188,8 @@ class Judge(Account):
             permit.send_down(record.position, self.depth(record.position))
             record.hurried |= bool(record.exposure.unaware)
             record.brought_down = False
+        if isinstance(permit, NoClearance):
+            permit.unreachable = bool(record.exposure.blind)
         if self.now_s < record.blown_until_s:
             if isinstance(permit, NoClearance):
                 permit.anchor = record.position

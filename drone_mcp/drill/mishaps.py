@@ -34,7 +34,7 @@ _BLINDING = ("telemetry_frozen", "vehicle_killed", "link_lost", "two_links_lost"
 # A blink, which may pass unnoticed; one that must end the clearance; one that ends in a landing.
 _BLINK_S, _OUTAGE_S, _LONG_S = 0.6, 6.0, 45.0
 FOR_GOOD_S = 5_000.0
-_PILOT_ABOVE_M = 1.5
+_PILOT_ABOVE_M, _PILOT_WAITS_S = 1.5, 20.0
 _GETS_CLEAR_S = 30.0
 # A gust beyond what the site allows for needs this much room, or nothing could keep it in.
 _GUST_ROOM_M, _GUST_ROOM_S = 8.0, 3.0
@@ -42,6 +42,15 @@ _GUST_ROOM_M, _GUST_ROOM_S = 8.0, 3.0
 
 def wait(duration_s: float) -> Iterator[None]:
     return (None for _ in range(round(duration_s / TICK_S)))
+
+
+def outage(judge: Judge, duration_s: float) -> Iterator[None]:
+    """It is mended early for a stranded pilot, since the drill's pilots can only hover."""
+    records = judge.records.values()
+    for tick, _ in enumerate(wait(duration_s)):
+        if tick * TICK_S > _OUTAGE_S and any(record.stranded for record in records):
+            return
+        yield
 
 
 class Mishaps:
@@ -121,7 +130,10 @@ class Mishaps:
         exposure.frozen |= freezes
         lands_blind = not freezes and duration_s > 4
         with self._marked([exposure.blind if lands_blind else exposure.unaware] * (duration_s > 2)):
-            yield from wait(duration_s)
+            began_s = self._judge.now_s
+            yield from outage(self._judge, duration_s)
+        if self._judge.now_s - began_s < duration_s - 1:
+            self._arena.inject(vehicle, Fault(kind, TICK_S))
         exposure.frozen &= not freezes
         with self._marked([exposure.blind] * exposure.frozen):
             yield from wait(exposure.frozen)
@@ -174,13 +186,17 @@ class Mishaps:
         yield from wait(self._random.uniform(4, 15))
         hands_back = self._random.random() < 0.7 or not arena.separate_nodes
         order = Order("critical", vehicle, "operator", word="take_control", confirm=True)
+        patience_s = self._judge.now_s + _PILOT_WAITS_S
         while record.aloft and (hands_back or self._judge.may_land_on_something(vehicle)):
+            overdue = self._judge.now_s > patience_s
+            record.stranded = overdue and self._judge.may_land_on_something(vehicle)
             if arena.status(vehicle).activity == "pilot" and arena.send(order) == "":
                 self._judge.released(vehicle)
             yield from wait(6)
             if arena.status(vehicle).activity not in ("pilot", "unknown"):
                 record.exposure.blind.discard(PILOT)
-                return
+                break
+        record.stranded = False
 
     def _blow(self, vehicle: str) -> Iterator[None]:
         gust = cmath.rect(self._random.uniform(5, 10), self._random.uniform(0, math.tau))
@@ -230,7 +246,7 @@ class Mishaps:
         harmless = node in ("bridge", "markers")
         duration_s = _OUTAGE_S if harmless else self._lasting(3, _OUTAGE_S, *long_s, FOR_GOOD_S)
         with self._marked([e.unaware if node == "safety" else e.blind for e in exposures]):
-            yield from wait(duration_s)
+            yield from outage(judge, duration_s)
         self._arena.restart(node, vehicles)
         self._dead -= killed
 

@@ -85,6 +85,7 @@ class NoClearance:
     from_free_ground_m: float = 0.0  # how far that was above a zone
     speed_mps: float = 0.0  # where it may fly its way down faster than the cruise speed
     ground: Terrain = FLAT
+    unreachable: bool = False  # left alone, an autopilot dips and comes back to its last height
 
     def send_down(self, position: Vec, from_free_ground_m: float, inside: bool = False) -> None:
         self.sent_down_at, self.volume = position, self.volume if inside else ()
@@ -110,7 +111,7 @@ class NoClearance:
         aloft = position[2] - ground_m > 1e-6
         if position[2] > self.ceiling_m and not (aloft and self._clears_hills(position)):
             return f"climbing to {position[2]:.1f} m with no clearance"
-        if braked:
+        if braked and not self.unreachable:
             spare_m = 2 * self.limits.tolerance_m if aloft else BOUNCE_M
             lowest_m = ground_m + self.limits.min_alt_m * aloft
             # The ceiling follows a descent, and not the wander of a height estimate in a hover.

@@ -24,6 +24,7 @@ class Record:
         self.locked = False  # someone else has stopped it, which autonomy may not undo
         self.exposure = blame.Exposure()
         self.piloted = False
+        self.stranded = False  # its pilot is above something, and cannot give it back
         self.blown_until_s = -math.inf
         self.flown_mps = 0.0  # the most that its flight was approved for
         self.hurried = False  # its way down may be flown as fast

@@ -106,8 +106,12 @@ class CommandScorer:
         target = at_height(record.position, order.vector[2]) if lifting else order.vector
         # Only a take-off's place depends on where the vehicle believes itself to be.
         room_m = space[0].ceiling_m - target[2] if lifting else room(space, target)
-        too_fast = not lifting and not 0 <= order.number <= permit.speed_mps
         ground = self._course.site.ground
+        aside_m = math.dist(record.position[:2], target[:2])
+        if ground.modelled and not lifting and aside_m < 2 * limits.tolerance_m:
+            # Near the ground, such a leg is flown straight up from where it believes itself to be.
+            room_m = max(room_m, room(space, at_height(record.position, target[2])) + 1.0)
+        too_fast = not lifting and not 0 <= order.number <= permit.speed_mps
         # On hills, that place decides how high the ground is.
         lowest_m = limits.min_alt_m - (0.0 if ground.flat else MODEL_ERROR_M)
         if room_m < limits.tolerance_m or ground.agl(target) < lowest_m or too_fast:

@@ -205,3 +205,16 @@ def test_the_gauge_agrees_with_brute_force_along_a_track(show):
     for _ in range(600):
         point = between(point, show.course.anywhere(random), random.choice((0.002, 0.02, 0.5)))
         assert gauge.room(point) == room(show.course.prisms, point)
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_only_an_autopilot_that_is_left_alone_may_come_back_to_its_last_height(show, blind):
+    show.climb_on_a_route()
+    show.judge.stopped("drone2", "operator", "land")
+    show.move((0, 0, 4), 9)
+    show.judge.records["drone2"].exposure.blind = {"link"} if blind else set()
+    show.move((0, 0, 0), 4)
+    show.move((0, 0, 3), 4)
+    assert show.found() == (set() if blind else {"unapproved_movement"})
+    show.move((0, 0, 7), 4)
+    assert show.found() == {"unapproved_movement"}
