@@ -99,7 +99,7 @@ def lay_out(
     )
     conditions = replace(conditions, wind_mps=declared_wind_mps or conditions.wind_mps)
     second = "ardupilot" if declared_wind_mps > _MOST_FOR_PX4_MPS else "px4"
-    described = {
+    described: dict[str, Any] = {
         "name": "drill",
         "origin": vars(DEFAULT_ORIGIN),
         "vehicles": [
@@ -115,6 +115,8 @@ def lay_out(
         "limits": {"tolerance_m": tolerance_m, "overflight": limits.overflight},
         "sources": {"autonomy": {"fence_only": random.random() < 0.25}},
     }
+    has_px4 = any(vehicle["autopilot"] == "px4" for vehicle in described["vehicles"])
+    described["limits"]["min_alt_m"] = min_alt_for(conditions, has_px4)
     file = folder / "site.yaml"
     file.write_text(yaml.safe_dump(described))
     site = load_site(file)
@@ -157,6 +159,11 @@ def on_ground(zone: Prism, ground: Terrain) -> Prism:
 def tolerance_for(conditions: Conditions) -> float:
     """What docs/safety.md tells a site to set, which in light weather is the default."""
     return max(Limits().tolerance_m, 0.5 * conditions.wind_mps) + 2 * conditions.gps_noise_m
+
+
+def min_alt_for(conditions: Conditions, has_px4: bool) -> float:
+    """From the same page. Nothing but this keeps a low flight off flat ground."""
+    return Limits().min_alt_m + 0.5 * has_px4 + 2 * conditions.gps_noise_m
 
 
 def places(points: Any) -> list[dict[str, float]]:
