@@ -202,7 +202,7 @@ class Driver:
         elif self.phase == "ground":
             if airborne and seen.located(now_s) and self._command.run_id:
                 self._adopt()
-        elif modes and seen.mode not in modes and airborne:
+        elif modes and seen.mode not in modes and airborne and seen.armed:
             if seen.mode == pilot.waiting_mode and self._silence.explains_a_hold(now_s):
                 self._recover()
             elif seen.mode == pilot.landing_mode and self._silence.explains_a_landing(now_s):

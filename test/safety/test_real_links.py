@@ -85,3 +85,19 @@ def test_a_link_that_dies_as_it_brakes_from_a_creep_does_not_send_it_backwards(s
     field.run(10)
     back_m = stopped_m - min(north_m for _, north_m, _ in field.tracks["drone1"][seen:])
     assert back_m < field.site.limits.tolerance_m
+
+
+def test_the_mode_that_px4_goes_back_to_on_a_forced_disarm_is_no_pilots(monkeypatch):
+    """It still reports being in the air for a moment, as its land detector never fired."""
+    field = Field("px4")
+    field.fly(route(leg("drone1", (0, 0, 5), finish="land")))
+    field.wait(lambda: field.mode() == "AUTO.LAND" and field.truth()[2] < 0.5)
+    monkeypatch.setattr(field["drone1"].driver.telemetry, "airborne", lambda now_s: True)
+    field.critical("kill")
+    field.wait(lambda: not field.armed(), 1)
+    field.inject("pilot_mode")
+    assert field.mode() != "AUTO.LAND"
+    field.run(3)
+    monkeypatch.undo()
+    field.wait_activity("parked")
+    assert "pilot_in_control" not in field.findings()
