@@ -54,6 +54,11 @@ class Course:
         """As it really is, and not as the site has it."""
         return (self.conditions.true_site or self.site).ground
 
+    @property
+    def lowest_m(self) -> float:
+        """Of the flights that a run means to be legal."""
+        return max(2.0, self.site.limits.min_alt_m)
+
     def anywhere(self, random: Random) -> Vec:
         """A point in the box round the fence."""
         field = self.prisms[0]
@@ -61,7 +66,7 @@ class Course:
         return (
             random.uniform(min(easts), max(easts)),
             random.uniform(min(norths), max(norths)),
-            random.uniform(2.0, field.ceiling_m),
+            random.uniform(self.lowest_m, field.ceiling_m),
         )
 
 

@@ -91,7 +91,7 @@ def _manner(random: Random, course: Course) -> dict[str, Any]:
     }
 
 
-def _layers(random: Random, course: Course, count: int, lowest_m: float = 2.0) -> list[float]:
+def _layers(random: Random, course: Course, count: int, lowest_m: float) -> list[float]:
     top_m = course.prisms[0].ceiling_m - course.limits.tolerance_m - 0.7
     if not course.ground.flat:
         lowest_m = min(max(v.pad[2] for v in course.site.vehicles) + random.uniform(7, 18), top_m)
@@ -148,7 +148,8 @@ def _over_the_wide_zone(random: Random, course: Course, vehicles: Sequence[Vehic
 
 
 def _apart(random: Random, course: Course, vehicles: Sequence[Vehicle]) -> Flights:
-    for vehicle, alt_m in zip(vehicles, _layers(random, course, len(vehicles)), strict=True):
+    layers = _layers(random, course, len(vehicles), course.lowest_m)
+    for vehicle, alt_m in zip(vehicles, layers, strict=True):
         speed_mps = random.choice((2, 3, 5, 8, 10))
         yield speed_mps, places(_wander(random, course, at_height(vehicle.pad, alt_m), speed_mps))
 
