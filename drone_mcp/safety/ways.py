@@ -20,7 +20,7 @@ from drone_mcp.safety.traffic import Obstacle, Traffic
 
 SIDESTEP_MPS = 1.0
 RECOVERY_REACH_M = 200.0
-_SIDESTEP_M = 10.0
+_SIDESTEP_M, _NEAR_M = 10.0, 30.0
 _BEARINGS = [(math.sin(k * math.tau / 12), math.cos(k * math.tau / 12), 0.0) for k in range(12)]
 _STRAIGHT_TRIES, _ROUTED_TRIES = 40, 2
 
@@ -91,7 +91,10 @@ class WaySearch:
         if self.here_will_do(self._descent_room_m):
             return Way.straight_down(self.here, self.fence.ground)
         way = self._to_a_spot()
-        edgy = (way is None or way.trajectory.length_m > 3 * _SIDESTEP_M) and self.here_will_do()
+        if way and way.trajectory.length_m <= _NEAR_M:
+            return way
+        # A long way is spared only where the wind leaves it on free ground.
+        edgy = self.here_will_do(LANDING_ROOM_M + (self.limits.wind.push_m if way else 0.0))
         return Way.straight_down(self.here, self.fence.ground) if edgy else way
 
     def home(self, pad: Vec) -> Way | None:
@@ -158,15 +161,16 @@ class WaySearch:
         room_m = least_margin(limits) + 0.2
         lowest_m = fence.ground.height_at(*here[:2]) + limits.min_alt_m
         under = [slab.high_m - room_m - 0.01 for slab in reversed(fence.slabs)]
+        under = [h for h in under if lowest_m <= h < here[2]]
         above = [slab.low_m + room_m + 0.01 for slab in fence.slabs]
         aside = (add(here, bearing, m) for m in (1.5, 4.0, 7.0) for bearing in _BEARINGS)
         steps = itertools.chain(
-            (at_height(here, h) for h in under if lowest_m <= h < here[2]),
+            (at_height(here, h) for h in under),
             aside,
             (at_height(here, h) for h in above if 0 < h - here[2] < room_m),
             # In a corner between the ceiling and a wall, it takes both.
             (add(add(here, bearing, 2.0), (0, 0, -room_m)) for bearing in _BEARINGS),
-            self._spots_inside(),
+            *(self._spots_inside(at_height(here, h)) for h in (here[2], *under[:1])),
         )
         for step in steps:
             high_enough = keeps_off_the_ground(fence.ground, limits, here, step)
@@ -177,11 +181,13 @@ class WaySearch:
             ):
                 yield step
 
-    def _spots_inside(self) -> Iterator[Vec]:
-        if not self.fence.admits(self.here, self.here):
-            spots = spots_near(self.fence, self.here, landing_room(self.limits) + 0.05)
-            near = (spot for spot in spots if math.dist(spot, self.here) <= RECOVERY_REACH_M)
-            yield from itertools.islice(near, _STRAIGHT_TRIES)
+    def _spots_inside(self, around: Vec) -> Iterator[Vec]:
+        """For one that is outside, or that wide margins leave farther from room than a step."""
+        room_m = landing_room(self.limits) + 0.05
+        reach_m = 2 * room_m if self.fence.admits(self.here, self.here) else RECOVERY_REACH_M
+        spots = spots_near(self.fence, around, room_m)
+        near = (spot for spot in spots if math.dist(spot, self.here) <= reach_m)
+        yield from itertools.islice(near, _STRAIGHT_TRIES)
 
     def _may_begin_route(self, start: Vec) -> bool:
         margin_m = self.limits.separation_m + self.limits.tolerance(self.speed_mps)

@@ -7,7 +7,10 @@ import pytest
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.policy import AutonomySource, Sources
+from drone_mcp.airspace.site import default_site
 from drone_mcp.drill.windy_survey import fly_survey
+from drone_mcp.safety.traffic import Traffic
+from drone_mcp.safety.ways import WaySearch
 from drone_mcp.sim.vehicle import Conditions
 from support.missions import route
 from support.rig import Field, barn, envelope, leg
@@ -180,3 +183,35 @@ def test_one_that_a_gust_carries_off_its_pad_flies_back_before_it_lands():
     assert (field.wait_outcomes(), field.findings()) == (["completed"], [])
     assert max(east_m for east_m, _, _ in field.tracks["drone1"]) > 8
     assert math.hypot(*field.truth()) < 2
+
+
+@pytest.mark.parametrize("alt_m", [18, 22.25])
+def test_a_landing_beside_a_zone_moves_off_it_by_the_wind_s_wide_margins(alt_m):
+    """That is farther than the short steps with which a way begins, also at the ceiling."""
+    field = windy(6.5, zones=[barn(-60, 30, 60, 90, ceiling_m=4)])
+    field.fly(envelope(box=(-40, -30, 40, 60), ceiling_m=30, speed_mps=1.5, duration_s=70))
+    commands = field["drone1"].command_filter
+    assert commands.takeoff(field.now_s, "agent", "agent", alt_m).accepted
+    field.wait_activity("holding")
+    assert commands.goto(field.now_s, "agent", "agent", (0, 29.3, alt_m), None).accepted
+    field.wait_activity("holding")
+    room_m = control_of(field).limits.tolerance_m
+    field.assert_ended_well()
+    assert 30 - field.truth()[1] > room_m > 7
+
+
+def test_a_long_way_to_free_ground_is_flown_rather_than_land_at_an_edge_in_wind():
+    lane = [barn(-45, -20, -1, 200, ceiling_m=4), barn(1, -20, 45, 200, ceiling_m=4)]
+    site = default_site(1, "px4")
+    fence = Fence([*site.fence.zones, lane[0], replace(lane[1], name="shed")])
+
+    def flown_m(wind_mps):
+        limits = site.limits_in(wind_mps)
+        return (
+            WaySearch((0, 60, 15), fence, limits, Traffic(site), (), 2)
+            .nearest()
+            .trajectory.length_m
+        )
+
+    assert flown_m(0) == 0
+    assert flown_m(4) > 45
