@@ -302,7 +302,7 @@ class CommandFilter:
     def _may_engage(self, source: str) -> bool:
         supervisor = self._supervisor
         return self._sources[source].fence_only and not (
-            supervisor.clearance or supervisor.fence_only_locked
+            supervisor.clearance or supervisor.fence_only_locked or self._control.cut_off
         )
 
     def _require_idle(self) -> None:
@@ -326,6 +326,8 @@ class CommandFilter:
         if self._sources[source].fence_only and not supervisor.clearance:
             locked = "It was stopped: an operator has to release it with take_control."
             remedy = locked if supervisor.fence_only_locked else "Ask for GUIDED or OFFBOARD first."
+            if self._control.cut_off:
+                remedy = "It hears neither the station nor the other vehicles: check its radio."
         name = self._control.vehicle.name
         return Refusal("no_clearance", f"No approved plan lets {source} steer {name} now.", remedy)
 

@@ -113,6 +113,12 @@ class VehicleControl:
         return self.margins.in_force
 
     @property
+    def cut_off(self) -> bool:
+        """It hears neither the station nor the other vehicles, which take it to have stopped."""
+        now_s = self.now_s
+        return self.lease.silent(now_s) and self.traffic.is_cut_off(self.vehicle.name, now_s)
+
+    @property
     def endurance_s(self) -> float:
         """Of a full battery, in the wind."""
         return self.vehicle.endurance_s / self.margins.windiest.wind.power

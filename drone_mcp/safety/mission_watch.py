@@ -39,7 +39,14 @@ class MissionWatch:
             if lost:
                 self._supervisor.reactions.after_loss(PEER_LOST, control.now_s)
             return False
-        return not clearance.leased or self._is_leased(clearance)
+        if clearance.leased:
+            return self._is_leased(clearance)
+        # On the fence alone, only the news of the others keeps it clear of them.
+        if control.cut_off:
+            detail = "It hears neither the station nor the other vehicles."
+            self._supervisor.reactions.react(Finding("lost_station", detail))
+            return False
+        return True
 
     def _is_leased(self, clearance: Clearance) -> bool:
         supervisor, control, lease = self._supervisor, self._control, self._control.lease

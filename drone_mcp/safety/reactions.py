@@ -174,7 +174,6 @@ class Reactions:
         unseen = (
             (finding.code, action) == ("battery", "return")
             and policy.lost_station != "return"
-            and control.lease.silent(control.now_s)
-            and control.traffic.is_cut_off(control.vehicle.name, control.now_s)
+            and control.cut_off
         )
         return "land" if unseen else action

@@ -1,14 +1,17 @@
 """Rule 8: a gap in the link to the station pauses a mission. Judged on true positions."""
 
 import math
+from functools import partial
 
 import pytest
 
-from drone_mcp.airspace.policy import MonitorPolicy
+from drone_mcp.airspace.policy import AutonomySource, MonitorPolicy, Sources
 from drone_mcp.model.lease import Authority, StopRequest
 from drone_mcp.sim.radio import Radio
 from support.missions import ring, route
 from support.rig import Field, envelope, leg
+
+FENCE_ONLY = Sources(autonomy=AutonomySource(fence_only=True))
 
 
 @pytest.fixture(params=["ardupilot", "px4"])
@@ -235,3 +238,32 @@ def test_one_that_hears_nobody_lands_on_a_low_battery_where_the_others_expect_it
     field.assert_ended_well()
     assert "battery" in field.findings()
     assert field.truth()[1] == pytest.approx(0 if returns else 60, abs=2)
+
+
+def on_the_fence_alone():
+    field = Field("ardupilot", 2, radio=Radio(), sources=FENCE_ONLY)
+    field.run(1)
+    return field, partial(field["drone1"].command_filter.takeoff, source="autonomy", caller="")
+
+
+@pytest.mark.parametrize("station_only", [True, False])
+def test_a_flight_on_the_fence_alone_needs_news_of_the_others_but_no_station(station_only):
+    field, take_off = on_the_fence_alone()
+    assert take_off(field.now_s, alt_m=10).accepted
+    field.wait_activity("holding", "drone1")
+    assert field.goto(0, 100, 10, source="autonomy", speed_mps=5).accepted
+    field.wait(lambda: field.truth()[1] > 20)
+    field.dead.add("station") if station_only else field.radio.cut_off.add("drone1")
+    field.run(25)
+    assert field.truth()[1] == pytest.approx(100 if station_only else 37, abs=3)
+    assert field.goto(0, 60, 10, source="autonomy").accepted is station_only
+
+
+def test_one_that_hears_nobody_does_not_lift_off_on_the_fence_alone():
+    field, take_off = on_the_fence_alone()
+    field.radio.cut_off.add("drone1")
+    field.run(3)
+    assert "check its radio" in take_off(field.now_s, alt_m=10).remedy
+    field.radio.cut_off.clear()
+    field.run(2)
+    assert take_off(field.now_s, alt_m=10).accepted
