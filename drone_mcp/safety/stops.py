@@ -186,7 +186,9 @@ def _land_blind(control: VehicleControl, fence: Fence) -> Generator[None, None, 
     while not control.located:
         way, state = control.way_down, control.state
         rest = way.trajectory.start if way else control.position
-        if control.reachable and control.command.kind != "way_down":
+        # After our restart only the vehicle node knows the way, if anyone does.
+        under_way = control.command.kind == "way_down" and (way or state.phase != "holding")
+        if control.reachable and not under_way:
             obstacles = traffic.obstacles(name, control.now_s)
             free = WaySearch(
                 rest, fence, limits, traffic, obstacles, 0.0, (), control.vehicle.pad
@@ -196,11 +198,8 @@ def _land_blind(control: VehicleControl, fence: Fence) -> Generator[None, None, 
             control.note = "It has no position, and waits for one, as the ground below is not free."
             # Without a fix the autopilot cannot follow a path either.
             has_fix = state.has_fix or state.telemetry_age_s > 1
-            if (
-                way
-                and has_fix
-                and (control.now_s > until_s or control.charge < control.needed_to_land)
-            ):
+            needed = control.needed_to_land + (0.0 if way else limits.battery_reserve)
+            if has_fix and (control.now_s > until_s or control.charge < needed):
                 control.order("way_down")
         yield from maneuvers.pause(control, 0.25)
     control.order("hold")

@@ -73,9 +73,15 @@ def test_a_way_down_that_a_gap_broke_off_goes_on_from_there(autopilot, flown_m):
     assert min(math.dist(p, start) for p in field.tracks["drone1"][broken_off:]) > flown_m - 1
 
 
-def test_with_telemetry_frozen_for_good_it_still_leaves_the_zone(autopilot):
+@pytest.mark.parametrize(("restarts", "charge"), [(False, 1), (True, 1), (True, 0.2)])
+def test_with_telemetry_frozen_for_good_it_still_leaves_the_zone(autopilot, restarts, charge):
+    """A safety node that restarts with no position cannot work out a way of its own."""
     field = above_a_crowd(autopilot)
+    field.inject("battery_level", value=charge)
+    field.run(1)
     field.inject("telemetry_frozen")
+    if restarts:
+        field.restart("safety")
     field.assert_ended_well(220)
 
 
