@@ -78,7 +78,11 @@ class RigArena:
         carried = order.kind == "stop" and order.source in ("operator", "agent")
         if cut_off and carried and "station" not in rig.dead:
             rig.ask_stop(order.stop_request)
-        return "unreachable" if cut_off or "safety" in rig[name].dead else self._deliver(order).code
+        if cut_off or "safety" in rig[name].dead:
+            return "unreachable"
+        verdict = self._deliver(order)
+        rig[name].memory = rig[name].supervisor.memory  # as a safety node does with each answer
+        return verdict.code
 
     def cut_radio(self, vehicles: Sequence[str]) -> None:
         self._radio.cut_off = set(vehicles)

@@ -181,6 +181,8 @@ class SafetyNode:
     def _serve(self, kind: Any, name: str, decide: Callable[[Any], Verdict]) -> None:
         def answer(request: Any, response: Any) -> Any:
             response.verdict = convert.verdict_message(decide(request))
+            # Not at the next tick, or a restart could forget a stop that was answered.
+            self._file.keep(self.supervisor.memory)
             self._hurry()
             return response
 
