@@ -119,7 +119,8 @@ class Account(Scene):
         record = self.records[vehicle]
         if not isinstance(record.permit, NoClearance):
             record.ends_s = min(record.ends_s, self.now_s + _NOTICED_S)
-            self._break_mission(vehicle)
+            if isinstance(record.permit, OnRoute):
+                record.breaks_s = min(record.breaks_s, self.now_s + _NOTICED_S)
 
     def _count(self, record: Record, what: str) -> None:
         """Once for each flight."""
@@ -155,6 +156,14 @@ class Account(Scene):
             mate = self.records[name]
             if isinstance(mate.permit, OnRoute):
                 mate.ends_s = min(mate.ends_s, self.now_s + _NOTICED_S)
+
+    def _end_lost_missions(self) -> None:
+        for record in self.records.values():
+            if self.now_s > record.breaks_s:
+                for mate in (self.records[name] for name in record.crew):
+                    if isinstance(mate.permit, OnRoute):
+                        mate.ends_s = min(mate.ends_s, record.breaks_s)
+                record.breaks_s = math.inf
 
     def _end(self, vehicle: str) -> NoClearance:
         record = self.records[vehicle]

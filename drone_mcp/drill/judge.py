@@ -75,6 +75,7 @@ class Judge(Account):
         elapsed_s, self.now_s = now_s - self.now_s, now_s
         permits_due = now_s - self._permits_s > _PERMITS_PERIOD_S
         self._permits_s = now_s if permits_due else self._permits_s
+        self._end_lost_missions()
         for name, position in truth.items():
             moved = sub(position, self.records[name].position)
             velocity = velocities[name] if velocities else scale(moved, 1 / elapsed_s)
@@ -226,7 +227,9 @@ class Judge(Account):
     def _hear(self, event: Event) -> None:
         record = self.records[event.vehicle]
         if event.kind == "clearance" and event.code != "granted":
-            if event.code != "completed":
+            if event.code == "completed":
+                record.breaks_s = math.inf
+            else:
                 self._break_mission(event.vehicle)
             self._end(event.vehicle)
         elif event.kind == "monitor":

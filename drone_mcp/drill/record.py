@@ -21,6 +21,7 @@ class Record:
         self.brought_down = False  # a landing or a return may have been ordered
         self.asked_to_lift = False
         self.ends_s = math.inf  # a loss must have ended its clearance by then
+        self.breaks_s = math.inf  # and its mission, unless it completes before the loss shows
         self.locked = False  # someone else has stopped it, which autonomy may not undo
         self.exposure = blame.Exposure()
         self.piloted = False

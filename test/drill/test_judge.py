@@ -15,7 +15,7 @@ from drone_mcp.drill.judge import Judge
 from drone_mcp.drill.oracle import Gauge, Prism, between, is_curved, room
 from drone_mcp.drill.permits import OnRoute
 from drone_mcp.drill.tally import Incident, Tally
-from drone_mcp.model.status import VehicleStatus
+from drone_mcp.model.status import Event, VehicleStatus
 
 
 def three_vehicles(folder):
@@ -218,3 +218,17 @@ def test_only_an_autopilot_that_is_left_alone_may_come_back_to_its_last_height(s
     assert show.found() == (set() if blind else {"unapproved_movement"})
     show.move((0, 0, 7), 4)
     assert show.found() == {"unapproved_movement"}
+
+
+@pytest.mark.parametrize("completes", [False, True])
+def test_a_loss_ends_the_mission_for_all_unless_that_vehicle_completes_first(tmp_path, completes):
+    show, crew = Show(tmp_path), ["drone1", "drone2"]
+    show.climb_on_a_route()
+    lost = show.judge.records["drone1"]
+    lost.permit, lost.crew = OnRoute([lost.position] * 2, 2, 1.8, crew), crew
+    show.judge.lost("drone1")
+    if completes:
+        completed = Event("drone1", "clearance", "completed", "")
+        show.judge.watch(show.judge.now_s + 0.05, show.truth, [completed])
+    show.move((-11, 0, 4), 11)
+    assert show.found() == (set() if completes else {"unapproved_movement"})
