@@ -12,7 +12,7 @@ from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, Envelope
 from drone_mcp.motion.ground import dead_ends
 from drone_mcp.motion.legs import CREEP_MPS, least_margin
 from drone_mcp.motion.reservation import Reservation
-from drone_mcp.motion.trajectory import Trajectory
+from drone_mcp.motion.trajectory import Trajectory, wait
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety import heights, maneuvers
 from drone_mcp.safety.clearance import Clearance
@@ -28,6 +28,8 @@ from drone_mcp.safety.way_down import no_way_down, require_way_down
 _UNUSED_S = 30.0
 # A target is flown as it arrives, up to 50 a second. The tick fills in for a slower stream.
 _FASTEST_STREAM_S, _SLOWEST_STREAM_S = 0.02, 0.07
+# An autopilot swings back from braking. Sent straight on, it makes that up above the leg's speed.
+_SETTLE_S, _SETTLES_FROM_MPS = 1.0, 1.0
 
 
 class FreeClearance(Clearance):
@@ -129,7 +131,8 @@ class FreeClearance(Clearance):
         brake = braking(*control.reference[:2])
         target = heights.straight_up_if_low(control, brake.end, target)
         leg = self._checked_leg(brake.end, target, speed_mps)
-        trajectory = Trajectory.chain((brake, *leg.segments))
+        settle = [wait(brake.end, _SETTLE_S)] * (brake.pace_mps > _SETTLES_FROM_MPS)
+        trajectory = Trajectory.chain((brake, *settle, *leg.segments))
         require_way_down(control, self._space, target, trajectory.duration_s)
         self._leg = trajectory
         self._claim_leg(trajectory.path, max(speed_mps, brake.pace_mps))

@@ -138,3 +138,13 @@ def test_an_expired_envelope_takes_no_mode_and_lands_by_the_new_fence():
     field.set_fence(Fence([*field.fence.zones, shed]))
     assert field.wait_outcomes() == ["completed"]
     assert min(map(field.fence.clearance, field.tracks["drone1"])) > 0
+
+
+def test_a_goto_in_mid_leg_does_not_make_it_overshoot_the_approved_speed():
+    field, speeds = Field("ardupilot"), []
+    field.hover_in_envelope(speed_mps=2.2)
+    field.after_step.append(lambda: speeds.append(field.speed()))
+    for north_m in (40, 45, 50):
+        assert field.goto(0, north_m, 10).accepted
+        field.run(7)
+    assert 2.2 < max(speeds) < 2.6
