@@ -13,7 +13,7 @@ from drone_mcp.safety.control import VehicleControl
 
 Steps = Iterator[None]
 _STILL_MPS = 0.5
-_LEANS_S, _DRIFTS_S = 10.0, 1.5
+_LEANS_S, _DRIFTS_S, _SWINGS_S = 10.0, 1.5, 2.0
 
 
 def until(control: VehicleControl, done: Callable[[], bool], timeout_s: float = math.inf) -> Steps:
@@ -59,6 +59,18 @@ def settle(control: VehicleControl, point: Vec, timeout_s: float = 4.0) -> Steps
         return control.lag < 0.4 and norm(control.state.velocity) < _STILL_MPS
 
     return until(control, there, timeout_s)
+
+
+def swing_back(control: VehicleControl, point: Vec) -> Steps:
+    """After braking onto this point. It passes through it first, and is seconds coming back."""
+    swung_s = control.now_s + _SWINGS_S
+
+    def back() -> bool:
+        control.follow(Motion(point))
+        off_m = math.dist(control.position[:2], point[:2])
+        return control.now_s > swung_s and off_m < control.limits.tolerance_m / 3
+
+    return until(control, back, _LEANS_S)
 
 
 def hover(control: VehicleControl, point: Vec) -> Steps:

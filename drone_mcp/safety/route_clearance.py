@@ -29,6 +29,7 @@ _FIRST_WORD_S, _CLOCK_SILENCE_S, _STREAM_SILENCE_S = 10.0, 3.0, 1.0
 # Setpoints can arrive in a bunch, so the mission clock may run this far ahead of ours.
 _CLOCK_SLACK_S = 0.5
 _GUST_PASSES_S = 60.0
+_LAST_S, _ACROSS_M = 2.0, 0.5
 
 
 class RouteClearance(Clearance):
@@ -197,6 +198,10 @@ class RouteClearance(Clearance):
         yield from maneuvers.until(control, lambda: self.time_s >= self._stream_end_s)
         self._streaming = False
         end = trajectory.at(self._stream_end_s).position
+        before = trajectory.at(max(self._stream_end_s - _LAST_S, 0.0)).position
+        if flight.touchdown_start_s is not None and math.dist(before[:2], end[:2]) > _ACROSS_M:
+            # With no descent to settle in, PX4 would be left to land as it swings past the spot.
+            yield from maneuvers.swing_back(control, end)
         if control.limits.wind.gust_m:
             # The autopilot lands where it is, and a gust may have carried it to the next pad.
             yield from maneuvers.settle(control, end, _GUST_PASSES_S)

@@ -167,6 +167,10 @@ def _fly(control: VehicleControl, way: Way) -> Steps:
         here = control.position
         control.recovering = not control.fence.admits(here, here, 0.5)
         yield from maneuvers.fly(control, way.trajectory)
+        end, ground = way.trajectory.end, control.fence.ground
+        # From so low the autopilot lands it at once, with no descent to settle in.
+        if ground.agl(end) <= handover_agl(ground, control.limits) and not control.hurried:
+            yield from maneuvers.swing_back(control, end)
 
 
 def _descend(control: VehicleControl, top: Vec) -> Steps:

@@ -209,3 +209,13 @@ def test_the_drift_of_a_lift_off_in_wind_settles_before_the_flight_begins():
     field = Field("px4", conditions=Conditions(seed=5, wind_mps=3))
     field.fly(route(leg("drone1", (0, 20, 5), finish="hold")))
     assert field.wait_outcomes() == ["completed"]
+
+
+@pytest.mark.parametrize(("alt_m", "finish"), [(2, "return"), (3, "return"), (2, "hold")])
+def test_px4_lands_on_its_pad_from_a_leg_too_low_for_a_descent(alt_m, finish):
+    field = Field("px4")
+    field.fly(route(leg("drone1", (-12, -12, alt_m), speed=2, finish=finish)))
+    assert field.wait_outcomes() == ["completed"]
+    field.stop("return")
+    field.assert_ended_well()
+    assert math.hypot(*field.truth()) < 0.6
