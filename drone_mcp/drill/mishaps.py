@@ -249,6 +249,12 @@ class Mishaps:
             yield from outage(judge, duration_s)
         self._arena.restart(node, vehicles)
         self._dead -= killed
+        # A vehicle node that has restarted knows no way down, until a safety node tells it.
+        orphans = [name for name in vehicles if ("safety", name) in self._dead]
+        if node == "vehicle" and orphans:
+            with self._marked([judge.records[name].exposure.blind for name in orphans]):
+                while any(("safety", name) in self._dead for name in orphans):
+                    yield
 
     def _lose(self, vehicles: Sequence[str]) -> None:
         """On the ground a clearance may outlast these, and so may a route's last descent."""
