@@ -95,7 +95,7 @@ class Probe:
         """The response, or None."""
         client = self.client(kind, name)
         self.require(client.service_is_ready, name)
-        future = client.call_async(kind.Request(**fields))
+        future = client.call_async(convert.filled(kind.Request(), fields))
         return future.result() if self.wait(future.done, timeout_s) else None
 
     def publish(self, name: str, message: Any) -> None:
