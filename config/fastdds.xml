@@ -14,6 +14,11 @@
   <!-- Listen on UDP only: through shared memory, a restarted process can stay deaf to others. -->
   <participant profile_name="drone_mcp_participant" is_default_profile="true">
     <rtps>
+      <!-- Nodes that start together overflow each other's sockets. With the usual five calls, one
+           that misses another's answer would wait 3 s for the next. -->
+      <builtin><discovery_config><initialAnnouncements>
+        <count>15</count><period><sec>0</sec><nanosec>200000000</nanosec></period>
+      </initialAnnouncements></discovery_config></builtin>
       <defaultUnicastLocatorList><locator><udpv4/></locator></defaultUnicastLocatorList>
       <!-- Every process would ask every other for its types, and send each answer to all. -->
       <propertiesPolicy><properties><property>

@@ -9,6 +9,9 @@
   <!-- Listen on UDP only: through shared memory, a restarted process can stay deaf to others. -->
   <participant profile_name="drone_mcp_participant" is_default_profile="true">
     <rtps>
+      <builtin><discovery_config><initialAnnouncements>
+        <count>15</count><period><sec>0</sec><nanosec>200000000</nanosec></period>
+      </initialAnnouncements></discovery_config></builtin>
       <defaultUnicastLocatorList><locator><udpv4/></locator></defaultUnicastLocatorList>
     </rtps>
   </participant>

@@ -1,6 +1,7 @@
 """Our Fast DDS settings, for the nodes and for a MAVROS that a launch file starts."""
 
 import os
+import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ _CALLS = {
     "camera": ("station",),
 }
 _ANNOUNCE_S, _FORGET_S = 45, 100
+_DISCOVERY = re.compile("<builtin>.*</builtin>", re.DOTALL)
 # Heartbeats that come faster than their answers fill the radio's queue, which slows those further.
 _HEARTBEAT = "<nanosec>150000000</nanosec>", "<nanosec>500000000</nanosec>"
 
@@ -61,14 +63,14 @@ def radio_profile(node: str) -> Iterator[None]:
         for other in _CALLS[node]
     )
     settings = (
-        f"<rtps><participantID>{_NUMBERS[node]}</participantID><builtin>"
+        f"<participantID>{_NUMBERS[node]}</participantID><builtin>"
         f"<initialPeersList>{locators}</initialPeersList><discovery_config>"
         "<initialAnnouncements><period><sec>1</sec></period></initialAnnouncements>"
         f"<leaseAnnouncement><sec>{_ANNOUNCE_S}</sec></leaseAnnouncement>"
         f"<leaseDuration><sec>{_FORGET_S}</sec></leaseDuration></discovery_config></builtin>"
     )
     with NamedTemporaryFile("w", suffix=".xml") as profile:
-        profile.write(file.read_text().replace(*_HEARTBEAT).replace("<rtps>", settings))
+        profile.write(_DISCOVERY.sub(settings, file.read_text().replace(*_HEARTBEAT)))
         profile.flush()
         os.environ[variable] = profile.name
         try:

@@ -37,6 +37,12 @@ def test_the_safety_node_and_the_ground_call_each_other_so_that_either_may_resta
     assert len(safety_calls) == 6
 
 
+def test_a_radio_is_spared_the_quick_first_announcements():
+    with radio_profile("safety"):
+        (first,) = ElementTree.parse(os.environ[FILE]).iterfind(".//{*}initialAnnouncements")
+    assert (first.find("{*}count"), first.findtext("{*}period/{*}sec")) == (None, "1")
+
+
 def test_other_nodes_stay_off_the_radio():
     with radio_profile("markers"):
         assert FILE not in os.environ
