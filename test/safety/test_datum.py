@@ -7,7 +7,6 @@ import pytest
 
 from drone_mcp.airspace.geoid import geoid_height
 from drone_mcp.airspace.limits import Limits
-from drone_mcp.airspace.policy import Sources
 from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.terrain import FLAT
 from drone_mcp.model.heights import Reading, against_each_other
@@ -18,10 +17,9 @@ from drone_mcp.vehicle.autopilots.findings import return_warnings
 from drone_mcp.vehicle.autopilots.settings import required_settings
 from support.hills import Hills, on_pads, ridge, terrace
 from support.missions import route
-from support.rig import leg
+from support.rig import FENCE_ONLY, leg
 
 AUTOPILOTS = ["ardupilot", "px4"]
-FENCE_ONLY = Sources.model_validate({"autonomy": {"fence_only": True}})
 
 
 def parked(site, true_site, **weather):

@@ -4,14 +4,13 @@ import math
 
 import pytest
 
-from drone_mcp.airspace.policy import AutonomySource, Source, Sources
+from drone_mcp.airspace.policy import Source, Sources
 from drone_mcp.airspace.site import DEFAULT_ORIGIN
 from drone_mcp.model.vehicle import VehicleState
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety.targets import RawSetpoint, Target, global_target, local_target
-from support.rig import Field, barn, envelope
+from support.rig import FENCE_ONLY, Field, barn, envelope
 
-FENCE_ONLY = Sources(autonomy=AutonomySource(fence_only=True))
 STATE = VehicleState(local_origin=(10, 20, 1), yaw_rad=math.pi / 2)
 
 STEERED = {"ardupilot": "GUIDED", "px4": "OFFBOARD"}

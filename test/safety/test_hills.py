@@ -9,15 +9,14 @@ import shapely
 
 from drone_mcp import Fence, World, default_site, make_plan, parse_mission
 from drone_mcp.airspace.limits import Limits
-from drone_mcp.airspace.policy import Sources
 from drone_mcp.airspace.terrain import Terrain
 from drone_mcp.airspace.zone import Zone
 from drone_mcp.motion.ground import can_land_at
 from drone_mcp.safety.targets import Target
 from support.hills import Hills, ridge, shaped, terrace
 from support.missions import flight, route
+from support.rig import FENCE_ONLY
 
-FENCE_ONLY = Sources.model_validate({"autonomy": {"fence_only": True}})
 Steered = partial(Hills, sources=FENCE_ONLY)
 CLEARANCE_M = Limits().min_clearance_m
 BEHIND_THE_RIDGE = (0, 0, 40), (0, 110, 40), (0, 110, 10)

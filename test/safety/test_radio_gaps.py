@@ -5,13 +5,11 @@ from functools import partial
 
 import pytest
 
-from drone_mcp.airspace.policy import AutonomySource, MonitorPolicy, Sources
+from drone_mcp.airspace.policy import MonitorPolicy
 from drone_mcp.model.lease import Authority, StopRequest
 from drone_mcp.sim.radio import Radio
 from support.missions import ring, route
-from support.rig import Field, envelope, leg
-
-FENCE_ONLY = Sources(autonomy=AutonomySource(fence_only=True))
+from support.rig import FENCE_ONLY, Field, envelope, leg
 
 
 @pytest.fixture(params=["ardupilot", "px4"])

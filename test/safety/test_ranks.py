@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from drone_mcp.airspace.policy import AutonomySource, MonitorPolicy, Sources
+from drone_mcp.airspace.policy import MonitorPolicy
 from drone_mcp.sim.vehicle import Conditions
-from support.rig import Field, envelope
+from support.rig import FENCE_ONLY, Field, envelope
 
 
 @pytest.mark.parametrize("began_by", ["operator", "monitor"])
@@ -106,7 +106,7 @@ def test_a_refused_stop_leaves_the_reason_of_the_last(autopilot, fault, code):
 
 
 def test_a_safety_node_that_restarts_remembers_a_lock_out():
-    field = Field(sources=Sources(autonomy=AutonomySource(fence_only=True)))
+    field = Field(sources=FENCE_ONLY)
     field.stop("land")
     field.run(0.1)
     field.restart("safety")

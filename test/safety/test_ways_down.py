@@ -7,14 +7,13 @@ import pytest
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.limits import Limits
-from drone_mcp.airspace.policy import AutonomySource, Sources
 from drone_mcp.airspace.site import default_site
 from drone_mcp.refusal import Refusal
 from drone_mcp.safety.targets import Target
 from drone_mcp.safety.touchdown import until_disarmed
 from drone_mcp.sim.vehicle import Conditions
 from support.missions import keep_out, route
-from support.rig import Field, barn, leg
+from support.rig import FENCE_ONLY, Field, barn, leg
 
 CROWDS = {"80 m": (-40, 110, 40, 190), "300 m": (-150, 20, 150, 200)}
 
@@ -241,7 +240,7 @@ def test_with_overflight_off_nothing_is_steered_over_a_zone_or_a_vehicle():
         count=2,
         zones=[barn(-30, 20, -10, 40, ceiling_m=3)],
         limits=Limits(overflight=False),
-        sources=Sources(autonomy=AutonomySource(fence_only=True)),
+        sources=FENCE_ONLY,
     )
     assert field["drone1"].command_filter.takeoff(field.now_s, "autonomy", "", 15).accepted
     field.wait_activity("holding", "drone1")
@@ -251,7 +250,7 @@ def test_with_overflight_off_nothing_is_steered_over_a_zone_or_a_vehicle():
 
 
 def test_on_the_fence_alone_it_may_pass_over_a_vehicle_and_not_wait_there():
-    field = Field(count=2, sources=Sources(autonomy=AutonomySource(fence_only=True)))
+    field = Field(count=2, sources=FENCE_ONLY)
     assert field["drone1"].command_filter.takeoff(field.now_s, "autonomy", "", 15).accepted
     field.wait_activity("holding", "drone1")
     assert field.goto(10, 0, 15, source="autonomy").code == "traffic"

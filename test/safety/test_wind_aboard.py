@@ -6,17 +6,15 @@ from dataclasses import replace
 import pytest
 
 from drone_mcp.airspace.fence import Fence
-from drone_mcp.airspace.policy import AutonomySource, Sources
 from drone_mcp.airspace.site import default_site
 from drone_mcp.drill.windy_survey import fly_survey
 from drone_mcp.safety.traffic import Traffic
 from drone_mcp.safety.ways import WaySearch
 from drone_mcp.sim.vehicle import Conditions
 from support.missions import route
-from support.rig import Field, barn, envelope, leg
+from support.rig import FENCE_ONLY, Field, barn, envelope, leg
 
 NORTH = route(leg("drone1", (0, 30, 6)))
-FENCE_ONLY = Sources(autonomy=AutonomySource(fence_only=True))
 
 
 def windy(declared_mps, true_mps=0.0, autopilot="px4", **more):

@@ -8,12 +8,14 @@ from functools import partial
 import shapely
 
 from drone_mcp.airspace.fence import Fence
+from drone_mcp.airspace.policy import AutonomySource, Sources
 from drone_mcp.airspace.site import default_site
 from drone_mcp.sim.faults import Fault, FaultKind
 from drone_mcp.sim.rig import Rig
 from drone_mcp.sim.vehicle import Conditions
 from support.missions import flight, keep_out, ring, route
 
+FENCE_ONLY = Sources(autonomy=AutonomySource(fence_only=True))
 barn = partial(keep_out, "barn")
 
 
