@@ -21,7 +21,7 @@ class Limits(Strict):
     separation_m: float = Field(2.0, gt=0, le=100)
     tolerance_m: float = Field(1.0, gt=0, le=100, description="Tracking tolerance at rest.")
     tolerance_s: float = Field(0.4, ge=0, le=10, description="Its growth with speed.")
-    # These give 13 m from 5 m/s. ArduCopter flies on for up to 12.3 m when its setpoints stop.
+    # These give 13 m from 5 m/s. ArduCopter flies on for about 12 m when its setpoints stop.
     reaction_s: float = Field(1.6, ge=0.3, le=10)
     braking_mps2: float = Field(2.5, ge=0.5, le=10)
     battery_reserve: float = Field(0.15, ge=0, le=0.9, description="Left after every landing.")

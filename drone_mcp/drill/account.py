@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from drone_mcp.airspace.vectors import Vec, add
 from drone_mcp.drill.course import Course
@@ -152,18 +152,19 @@ class Account(Scene):
 
     def _break_mission(self, vehicle: str) -> None:
         permit = self.records[vehicle].permit
-        for name in permit.mates if isinstance(permit, OnRoute) else ():
-            mate = self.records[name]
-            if isinstance(mate.permit, OnRoute):
-                mate.ends_s = min(mate.ends_s, self.now_s + _NOTICED_S)
+        if isinstance(permit, OnRoute):
+            self._end_routes(permit.mates, self.now_s + _NOTICED_S)
 
     def _end_lost_missions(self) -> None:
         for record in self.records.values():
             if self.now_s > record.breaks_s:
-                for mate in (self.records[name] for name in record.crew):
-                    if isinstance(mate.permit, OnRoute):
-                        mate.ends_s = min(mate.ends_s, record.breaks_s)
+                self._end_routes(record.crew, record.breaks_s)
                 record.breaks_s = math.inf
+
+    def _end_routes(self, vehicles: Iterable[str], by_s: float) -> None:
+        for record in (self.records[name] for name in vehicles):
+            if isinstance(record.permit, OnRoute):
+                record.ends_s = min(record.ends_s, by_s)
 
     def _end(self, vehicle: str) -> NoClearance:
         record = self.records[vehicle]

@@ -81,7 +81,7 @@ class RigArena:
         if cut_off or "safety" in rig[name].dead:
             return "unreachable"
         verdict = self._deliver(order)
-        rig[name].memory = rig[name].supervisor.memory  # as a safety node does with each answer
+        rig[name].remember()
         return verdict.code
 
     def cut_radio(self, vehicles: Sequence[str]) -> None:

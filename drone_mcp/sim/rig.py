@@ -107,7 +107,11 @@ class Unit:
                 self.supervisor.on_state(now_s, state)
         if "safety" not in self.dead:
             self.supervisor.tick(now_s)
-            self.memory = self.supervisor.memory
+            self.remember()
+
+    def remember(self) -> None:
+        """A safety node does so at each tick, and with each answer."""
+        self.memory = self.supervisor.memory
 
 
 class Rig:
