@@ -1,5 +1,6 @@
 """What a safety node refuses, with no other node beside it."""
 
+import json
 import os
 import subprocess
 import sys
@@ -28,9 +29,9 @@ REQUESTS = {
 
 
 @contextmanager
-def safety_node(site):
+def safety_node(site, **more):
     """Alone, and ended as by a crash."""
-    parameters = ros_arguments({"site": str(site), "state_dir": str(site.parent)})
+    parameters = ros_arguments({"site": str(site), "state_dir": str(site.parent), **more})
     command = [sys.executable, "-P", "-m", "drone_mcp.nodes.safety", *parameters]
     with own_domain() as domain, ros_node(domain, "probe") as (node, spin_for):
         safety = subprocess.Popen(command, env=os.environ | {"ROS_DOMAIN_ID": str(domain)})
@@ -99,3 +100,13 @@ def test_a_lock_out_outlasts_a_crash_and_a_damaged_memory_counts_as_one(tmp_path
     memory.write_text("{")
     with safety_node(site) as probe:
         assert is_locked(probe)
+
+
+def test_a_stop_is_remembered_as_it_is_answered_and_not_at_the_next_tick(tmp_path):
+    site = site_with(tmp_path, ["ardupilot"], sources={"autonomy": {"fence_only": True}})
+    memory = tmp_path / "safety-drone1.json"
+    # With nobody to publish the clock, it never ticks.
+    with safety_node(site, use_sim_time=True) as probe:
+        probe.call(srv.Stop, "/drone1/operator/stop", action="hold")
+        wait_for(memory.exists, "its memory")
+    assert json.loads(memory.read_text())["locked"]

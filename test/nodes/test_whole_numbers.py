@@ -2,13 +2,17 @@
 
 from rclpy.serialization import deserialize_message, serialize_message
 
-from drone_mcp import msg
+from drone_mcp import msg, srv
+from drone_mcp.airspace.site import default_site
+from drone_mcp.drill.ros_probe import Probe
 from drone_mcp.model.goal import Goal
 from drone_mcp.model.lease import Authority, Lease
 from drone_mcp.model.photo import Photo
 from drone_mcp.model.status import VehicleStatus, Verdict
 from drone_mcp.motion.trajectory import Segment, Trajectory
 from drone_mcp.ros import convert, photo_messages
+from support.domain import own_domain
+from support.probe import ros_node
 
 
 def sent(message):
@@ -38,3 +42,14 @@ def test_the_grounds_messages_may_hold_whole_numbers():
 def test_a_photo_may_hold_whole_numbers():
     photo = Photo("photo-0", "drone1", "m", position=(1, 2, 3), heading_deg=0, pitch_deg=-90)
     assert photo_messages.photo_from(sent(photo_messages.photo_message(photo))) == photo
+
+
+def test_a_fault_of_the_live_drill_may_last_whole_seconds():
+    def answer(request, response):
+        response.message = repr(request.duration_s)
+        return response
+
+    with own_domain() as domain, ros_node(domain, "drill") as (node, _):
+        node.create_service(srv.InjectFault, "fault", answer)
+        probe = Probe(node, node.executor, default_site())
+        assert probe.call(srv.InjectFault, "fault", 30, duration_s=2).message == "2.0"
