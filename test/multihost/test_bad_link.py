@@ -34,7 +34,7 @@ def cut_once_a_minute(field, ended, gaps):
 
 
 def test_five_vehicles_finish_a_ten_minute_survey(tmp_path):
-    area = ring((-130, 20), (170, 20), (170, 190), (-130, 190))
+    area = ring((-135, 20), (170, 20), (170, 190), (-135, 190))
     survey = {"kind": "survey", "vehicles": CREW, "area": area, "alt_m": 15}
     survey |= {"spacing_m": 6.5, "speed_mps": SPEED_MPS}
     with field_network(tmp_path, dict.fromkeys(CREW, 0)) as field:
