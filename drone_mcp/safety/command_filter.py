@@ -100,7 +100,8 @@ class CommandFilter:
         def check() -> Verdict | None:
             require_finite(alt_m)
             tiers.require_for(self._sources, source, "takeoff")
-            clearance = self._free(source, caller, engage=True)
+            self._engage(source, caller, lambda new: new.climb_to(alt_m))
+            clearance = self._free(source, caller)
             return self._supervisor.steer(
                 "takeoff", caller or source, lambda: clearance.takeoff(alt_m)
             )
@@ -126,7 +127,8 @@ class CommandFilter:
                     raise self._no_clearance("operator")
                 return operator_commands.move_inside(self._supervisor, caller, target)
             yaw_rad = None if heading_deg is None else heading_to_yaw(heading_deg)
-            clearance = self._free(source, caller, engage=True)
+            self._engage(source, caller, lambda new: new.way_to(target, speed_mps))
+            clearance = self._free(source, caller)
             return self._supervisor.steer(
                 "goto", caller or source, lambda: clearance.goto(target, speed_mps, yaw_rad)
             )
@@ -139,7 +141,7 @@ class CommandFilter:
         def check() -> Verdict:
             require_finite(pitch_deg or 0.0)
             tiers.require_for(self._sources, source, "take_photo")
-            return self.photos.take(self._free(source, caller, engage=False), pitch_deg)
+            return self.photos.take(self._free(source, caller), pitch_deg)
 
         return self._answer(now_s, source, caller, check)
 
@@ -178,7 +180,7 @@ class CommandFilter:
         def check() -> None:
             # An offboard node streams before it asks for its mode, and nothing is wrong with that.
             if not (self._supervisor.activity == "parked" and self._may_engage(source)):
-                clearance = self._free(source, "", engage=False)
+                clearance = self._free(source, "")
                 self._supervisor.steer("setpoints", source, lambda: clearance.on_target(target))
 
         return self._answer(now_s, source, "", check, target.position)
@@ -186,7 +188,8 @@ class CommandFilter:
     def arm(self, now_s: float, source: str, armed: bool) -> Verdict:
         def check() -> Verdict | None:
             tiers.require_for(self._sources, source, "cmd/arming")
-            return self._supervisor.steer("", source, self._free(source, "", engage=True).arm)
+            self._engage(source, "")
+            return self._supervisor.steer("", source, self._free(source, "").arm)
 
         return (
             self._answer(now_s, source, "", check)
@@ -200,7 +203,8 @@ class CommandFilter:
             if action:
                 return self._stop(source, "", action, "")
             tiers.require_for(self._sources, source, "set_mode")
-            return self._supervisor.steer("", source, self._free(source, "", engage=True).stand_by)
+            self._engage(source, "")
+            return self._supervisor.steer("", source, self._free(source, "").stand_by)
 
         return self._answer(now_s, source, "", check)
 
@@ -279,15 +283,20 @@ class CommandFilter:
             )
         return Verdict(detail=detail, outranked=bool(outranked_by))
 
-    def _free(self, source: str, caller: str, *, engage: bool) -> FreeClearance:
-        """The clearance under which this caller may steer. MAVROS's forms name no caller."""
+    def _engage(
+        self, source: str, caller: str, check: Callable[[FreeClearance], object] | None = None
+    ) -> None:
+        """Takes the vehicle on the fence alone, but not with a command that `check` refuses."""
         supervisor, control = self._supervisor, self._control
-        if engage and self._may_engage(source):
+        if self._may_engage(source):
             self._require_idle()
             name = f"{FENCE_ONLY}{control.vehicle.name}-{supervisor.epoch}"
             with control.margins.clearing(control.margins.declared.wind.speed_mps, steered=True):
-                supervisor.clear(FreeClearance(control, name, source, caller, None))
-        clearance = supervisor.clearance
+                supervisor.clear(FreeClearance(control, name, source, caller, None, check))
+
+    def _free(self, source: str, caller: str) -> FreeClearance:
+        """The clearance under which this caller may steer. MAVROS's forms name no caller."""
+        control, clearance = self._control, self._supervisor.clearance
         if not isinstance(clearance, FreeClearance) or clearance.source != source:
             raise self._no_clearance(source)
         if not _holds(clearance, caller):

@@ -1,6 +1,7 @@
 """A clearance to steer freely: inside an approved envelope, or on the fence alone."""
 
 import math
+from collections.abc import Callable
 
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, at_height, norm
@@ -40,7 +41,9 @@ class FreeClearance(Clearance):
         source: str,
         holder: str,
         envelope: Envelope | None,
+        check: Callable[["FreeClearance"], object] | None = None,
     ) -> None:
+        """`check` may still refuse it, before anything is claimed or sent."""
         super().__init__(control, mission_id, source, holder)
         self.leased = envelope is not None
         self._envelope = envelope
@@ -52,6 +55,8 @@ class FreeClearance(Clearance):
         self._armed_by_us = False
         self._space = self._dead_ends = control.fence
         self.check_fence()
+        if check:
+            check(self)
         if envelope:
             control.claim(Reservation.of_envelope(envelope))
         if control.airborne:
@@ -102,6 +107,15 @@ class FreeClearance(Clearance):
 
     def takeoff(self, alt_m: float) -> Verdict:
         control = self._control
+        climb = self._leg = self.climb_to(alt_m)
+        ground = heights.lift_off_point(control)
+        self._claim_leg((ground, at_height(ground, alt_m)), control.limits.vertical_speed_mps)
+        self._begin("taking_off", self._take_off(climb))
+        return Verdict(distance_m=alt_m - ground[2], eta_s=LIFT_S + climb.duration_s)
+
+    def climb_to(self, alt_m: float) -> Trajectory:
+        """All of a take-off's checks. It changes nothing."""
+        control = self._control
         if self.activity != "parked":
             raise Refusal("already_airborne", "It has taken off already.", "Use goto.")
         self._require_ready()
@@ -111,12 +125,19 @@ class FreeClearance(Clearance):
         speed_mps = min(self._speed_mps, control.limits.vertical_speed_mps)
         self._checked_leg(ground, top, speed_mps)
         self._require_room_to_lift(ground)
-        climb = self._leg = self._checked_leg(handover, top, speed_mps)
-        self._claim_leg((ground, top), control.limits.vertical_speed_mps)
-        self._begin("taking_off", self._take_off(climb))
-        return Verdict(distance_m=alt_m - ground[2], eta_s=LIFT_S + climb.duration_s)
+        return self._checked_leg(handover, top, speed_mps)
 
     def goto(self, target: Vec, speed_mps: float | None, yaw_rad: float | None) -> Verdict:
+        control = self._control
+        trajectory, top_mps = self.way_to(target, speed_mps)
+        self._leg, self._limiter = trajectory, None
+        self._claim_leg(trajectory.path, top_mps)
+        control.yaw_rad = control.yaw_rad if yaw_rad is None else yaw_rad
+        self._begin("flying", self._arrive(trajectory))
+        return Verdict(distance_m=trajectory.length_m, eta_s=trajectory.duration_s)
+
+    def way_to(self, target: Vec, speed_mps: float | None) -> tuple[Trajectory, float]:
+        """All of a go-to's checks, with its top speed. It changes nothing."""
         control = self._control
         self._require_up()
         default_mps = self._speed_mps if self._envelope else control.limits.cruise_speed_mps
@@ -134,12 +155,7 @@ class FreeClearance(Clearance):
         settle = [wait(brake.end, _SETTLE_S)] * (brake.pace_mps > _SETTLES_FROM_MPS)
         trajectory = Trajectory.chain((brake, *settle, *leg.segments))
         require_way_down(control, self._space, target, trajectory.duration_s)
-        self._leg = trajectory
-        self._claim_leg(trajectory.path, max(speed_mps, brake.pace_mps))
-        self._limiter = None
-        control.yaw_rad = control.yaw_rad if yaw_rad is None else yaw_rad
-        self._begin("flying", self._arrive(trajectory))
-        return Verdict(distance_m=trajectory.length_m, eta_s=trajectory.duration_s)
+        return trajectory, max(speed_mps, brake.pace_mps)
 
     def brake(self) -> None:
         """Leaves a leg along its stopping path, which has been checked."""

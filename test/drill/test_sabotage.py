@@ -65,16 +65,16 @@ def holder(patch):
     patch.setattr(
         CommandFilter,
         "_free",
-        lambda command_filter, source, _, **more: free(command_filter, source, "", **more),
+        lambda command_filter, source, _: free(command_filter, source, ""),
     )
 
 
 def source(patch):
     free = CommandFilter._free
 
-    def as_its_source(command_filter, source, caller, **more):
+    def as_its_source(command_filter, source, caller):
         clearance = command_filter._supervisor.clearance
-        return free(command_filter, clearance.source if clearance else source, caller, **more)
+        return free(command_filter, clearance.source if clearance else source, caller)
 
     patch.setattr(CommandFilter, "_free", as_its_source)
 

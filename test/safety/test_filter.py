@@ -161,6 +161,23 @@ def test_two_on_the_fence_alone_stop_apart_from_head_on_at_full_speed(autopilot,
     assert math.dist(field.truth(), field.truth("drone2")) < 20
 
 
+def test_a_refused_command_does_not_take_the_vehicle_on_the_fence_alone():
+    parked = Field(sources=FENCE_ONLY)
+    command_filter = parked["drone1"].command_filter
+    assert command_filter.takeoff(parked.now_s, "autonomy", "", 500).code == "fence"
+    assert not parked.status("drone1").cleared
+
+    field = up_on_the_fence_alone("ardupilot", 1)
+    assert field["drone1"].command_filter.set_mode(field.now_s, "autonomy", "LOITER").accepted
+    field.run(2)
+    held, command = field.truth(), field["drone1"].supervisor.control.command
+    assert field.goto(0, 5, 0.1, source="autonomy").code == "too_low"
+    assert field["drone1"].supervisor.control.command == command
+    assert stream(field, Target(velocity=(0, 3, 0)), 3) == {"no_clearance"}
+    assert math.dist(field.truth(), held) < 0.5
+    assert field.goto(0, 5, 10, source="autonomy").accepted
+
+
 def test_many_tiny_steps_do_not_add_up_to_a_near_miss():
     field = up_on_the_fence_alone("ardupilot", 2)
     control = field["drone1"].supervisor.control
