@@ -58,9 +58,9 @@ def test_an_agent_steers_inside_its_envelope_and_lands_there(field, report):
             refusal = field.refusal("goto", vehicle=track.name, position=outside)
             assert "refused: outside_envelope" in refusal
         field.tool("goto", vehicle=track.name, position=at(track.pad[0] + 5, 30, 5))
-    wait_for(lambda: all(track.speed_mps > 3 for track in field.tracks), "them to be under way")
-    # This replaces the leg at speed, and ends as near to the edge as the tools advise.
-    for track in field.tracks:
+        # Each in its own time: a PX4 that lags gets going only after an ArduCopter has arrived.
+        wait_for(lambda track=track: track.speed_mps > 3, f"{track} to be under way")
+        # This replaces the leg at speed, and ends as near to the edge as the tools advise.
         field.tool("goto", vehicle=track.name, position=at(track.pad[0], NORTH_M - 2, 7))
     arrive(field)
     for mission_id in missions:
