@@ -104,6 +104,7 @@ def test_a_second_press_on_abort_meets_no_other_and_the_missions_page_follows_it
     stops = [abort, other, ui.button("Land drone3"), ui.button("Land all")]
     places = [stop.bounding_box() for stop in stops]
     abort.click()
+    wait_for(lambda: not api.rig["drone1"].supervisor.clearance, "the abort to arrive")
     api.rig.run(1)
     expect(abort).to_be_disabled()
     expect(ui.alert).to_contain_text("drone1: Aborted by operator.")
