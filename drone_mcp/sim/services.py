@@ -23,6 +23,7 @@ class Services:
         self._node, self._mavros, self._namespace = node, mavros, namespace
         self._group = ReentrantCallbackGroup()
         self._waiting: list[tuple[float, Any]] = []
+        self._last_turn: Any = None
         self._command(srv.CommandBool, "cmd/arming", lambda asked: mavros.arming(asked.value))
         self._command(srv.CommandTOL, "cmd/land", lambda asked: mavros.land())
         self._command(srv.CommandTOL, "cmd/takeoff", self._takeoff)
@@ -58,14 +59,26 @@ class Services:
         self._waiting.append((self._mavros.autopilot.uptime_s + delay_s, future))
         return future
 
-    def _serve(self, kind: Any, name: str, handler: Handler, *, is_command: bool = False) -> None:
-        mavros = self._mavros
+    async def _wait_in_line(self) -> Any:
+        """Behind a command that the autopilot leaves unanswered, even a kill waits to be sent.
 
+        The next in line goes once the future that this gives is done.
+        """
+        mavros, ahead = self._mavros, self._last_turn
+        turn = self._last_turn = Future(executor=self._node.executor)
+        if ahead is not None:
+            await ahead
+        while mavros.link_up and mavros.commands_busy_s:
+            await self._after(mavros.commands_busy_s)
+        return turn
+
+    def _serve(self, kind: Any, name: str, handler: Handler, *, is_command: bool = False) -> None:
         async def answer(request: Any, response: Any) -> Any:
-            # Behind a command that the autopilot leaves unanswered, even a kill waits to be sent.
-            while is_command and mavros.link_up and mavros.commands_busy_s:
-                await self._after(mavros.commands_busy_s)
-            if delay_s := handler(request, response):
+            turn = await self._wait_in_line() if is_command else None
+            delay_s = handler(request, response)
+            if turn is not None:
+                turn.set_result(True)
+            if delay_s:
                 await self._after(delay_s)
             return response
 
