@@ -59,38 +59,39 @@ class Services:
         self._waiting.append((self._mavros.autopilot.uptime_s + delay_s, future))
         return future
 
-    async def _wait_in_line(self) -> Any:
-        """Behind a command that the autopilot leaves unanswered, even a kill waits to be sent.
-
-        The next in line goes once the future that this gives is done.
-        """
+    async def _in_turn(self, send: Callable[[], Reply]) -> Reply:
+        """Behind a command that the autopilot leaves unanswered, even a kill waits to be sent."""
         mavros, ahead = self._mavros, self._last_turn
         turn = self._last_turn = Future(executor=self._node.executor)
-        if ahead is not None:
-            await ahead
-        while mavros.link_up and mavros.commands_busy_s:
-            await self._after(mavros.commands_busy_s)
-        return turn
+        try:
+            if ahead is not None:
+                await ahead
+            while mavros.link_up and mavros.commands_busy_s:
+                await self._after(mavros.commands_busy_s)
+            return send()
+        finally:
+            turn.set_result(True)
 
-    def _serve(self, kind: Any, name: str, handler: Handler, *, is_command: bool = False) -> None:
+    def _serve(self, kind: Any, name: str, handler: Handler) -> None:
         async def answer(request: Any, response: Any) -> Any:
-            turn = await self._wait_in_line() if is_command else None
-            delay_s = handler(request, response)
-            if turn is not None:
-                turn.set_result(True)
+            if delay_s := handler(request, response):
+                await self._after(delay_s)
+            return response
+
+        self._offer(kind, name, answer)
+
+    def _command(self, kind: Any, name: str, call: Callable[[Any], Reply]) -> None:
+        async def answer(request: Any, response: Any) -> Any:
+            response.success, response.result, delay_s = await self._in_turn(lambda: call(request))
             if delay_s:
                 await self._after(delay_s)
             return response
 
+        self._offer(kind, name, answer)
+
+    def _offer(self, kind: Any, name: str, answer: Callable[[Any, Any], Any]) -> None:
         name = f"{self._namespace}/{name}"
         self._node.create_service(kind, name, answer, callback_group=self._group)
-
-    def _command(self, kind: Any, name: str, call: Callable[[Any], Reply]) -> None:
-        def handler(request: Any, response: Any) -> float:
-            response.success, response.result, delay_s = call(request)
-            return delay_s
-
-        self._serve(kind, name, handler, is_command=True)
 
     def _takeoff(self, request: Any) -> Reply:
         return self._mavros.takeoff(request.altitude, request.latitude, request.longitude)
