@@ -110,7 +110,7 @@ class Companion:
         self._position, velocity, _ = trajectory.at(clock.time_s)
         self._velocity = tuple(clock.rate * each for each in velocity)
         lifting = clock.time_s < (self._flight.lift_end_s or 0.0) - 0.01
-        self._said |= {"mission_time_s": clock.time_s, "authority_s": aboard.until_s}
+        self._said |= {"mission_time_s": clock.time_s, "authority_s": aboard.confirmed_s}
         self._said |= {"activity": "taking_off" if lifting else "flying"}
         self._said |= {"armed": True, "airborne": True}
         if clock.time_s >= trajectory.duration_s - 0.01:

@@ -49,7 +49,7 @@ float64[] way_down       # east, north, up of each corner: flown if its safety n
 string paused            # a PAUSED_, while it keeps its clearance and waits; else empty
 string cause             # the monitor's finding that ended its clearance, if one did
 bool alone               # it was stopped alone, and the rest of its mission may fly on
-float64 authority_s      # the mission time up to which it knows that it may fly
+float64 authority_s      # how far in mission time it may fly, less what its clock is behind
 float64 ground_m         # the height of the ground under it
 float64 height_error_m   # its own height above sea level less the site's, on the ground; NaN while unknown
 bool hears_station       # the station's lease arrives

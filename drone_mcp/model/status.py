@@ -54,7 +54,7 @@ class VehicleStatus:
     paused: str = ""  # while it keeps its clearance and waits: "asked", or "link" for a gap
     cause: str = ""  # the monitor's finding that ended its clearance, if one did
     alone: bool = False  # it was stopped alone, and the rest of its mission may fly on
-    authority_s: float = 0.0  # the mission time up to which it knows that it may fly
+    authority_s: float = 0.0  # how far in mission time it may fly, less what its clock is behind
     ground_m: float = 0.0  # the height of the ground under it
     # Its own height above sea level less the site's, on the ground.
     height_error_m: float = math.nan

@@ -18,7 +18,7 @@ _LONGEST_AUTHORITY_S = 1 / (2 * GENTLEST_BRAKING) + 3 * MOST_LEAD_S
 
 class ClockAboard:
     def __init__(self, top_mps: float, time_s: float) -> None:
-        self.until_s = time_s
+        self.until_s = self.confirmed_s = time_s
         self.clock = TrajectoryClock()
         self.clock.time_s, self.clock.rate = time_s, 0.0
         self._hardest = braking_for(top_mps)
@@ -38,6 +38,8 @@ class ClockAboard:
         # A pause takes authority back, but none that it needs for braking.
         until_s = max(authority.until_s, min(self.until_s, clock.halt_s))
         self.until_s = min(until_s, clock.time_s + _LONGEST_AUTHORITY_S)
+        # Less what it is behind, or each short gap would leave it further behind the others.
+        self.confirmed_s = self.until_s - max(authority.time_s - clock.time_s, 0.0)
 
     def advance(
         self, now_s: float, elapsed_s: float, lag: float, gate_s: float, at_rest: bool

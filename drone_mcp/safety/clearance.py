@@ -43,7 +43,7 @@ class Clearance(ABC):
 
     @property
     def authority_s(self) -> float:
-        """The mission time up to which it may fly."""
+        """The mission time up to which it may fly, less what its clock is behind."""
         return 0.0
 
     @property

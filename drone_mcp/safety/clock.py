@@ -12,6 +12,8 @@ LAGGING, _STALLED = 0.6, 0.9
 _SLOWEST = 0.1
 # A process that was starved must not make up for it with a jump.
 _LONGEST_STEP_S = 0.2
+# An autopilot brakes on for a moment. So the rate stays down as long as it fell, up to this.
+_SETTLE_S = 1.0
 
 
 def braking_for(top_mps: float) -> float:
@@ -29,6 +31,7 @@ class TrajectoryClock:
         self.rate = 1.0
         self.braking = braking
         self.halting = 0.0  # how much its rate falls in a second, while it brakes for a gate
+        self._settling_s = 0.0
 
     @property
     def halt_s(self) -> float:
@@ -49,8 +52,12 @@ class TrajectoryClock:
         elapsed_s = min(max(elapsed_s, 0.0), _LONGEST_STEP_S)
         step = slew * elapsed_s if slew < math.inf else slew
         before = self.rate
+        if self._settling_s and slew < math.inf:
+            rate = min(rate, before)
         self.rate += min(step, max(-step, rate - self.rate))
         most = math.sqrt(2 * self.braking * max(gate_s - self.time_s, 0.0))
         self.halting = self.braking if 0 < most < min(before, self.rate) else 0.0
+        settling_s = self._settling_s + (elapsed_s if self.halting else -elapsed_s)
+        self._settling_s = min(max(settling_s, 0.0), _SETTLE_S)
         self.rate = min(self.rate, most)
         self.time_s = max(self.time_s, min(self.time_s + self.rate * elapsed_s, gate_s))

@@ -62,7 +62,7 @@ class RouteClearance(Clearance):
 
     @property
     def authority_s(self) -> float:
-        return self._aboard.until_s if self._aboard else math.inf if self._started else 0.0
+        return self._aboard.confirmed_s if self._aboard else math.inf if self._started else 0.0
 
     @property
     def halted_s(self) -> float:

@@ -6,7 +6,8 @@ from functools import partial
 import pytest
 
 from drone_mcp.airspace.policy import MonitorPolicy
-from drone_mcp.model.lease import Authority, StopRequest
+from drone_mcp.model.lease import LEAST_LEAD_S, Authority, StopRequest
+from drone_mcp.safety.clock import LAGGING
 from drone_mcp.sim.radio import Radio
 from support.missions import ring, route
 from support.rig import FENCE_ONLY, Field, envelope, leg
@@ -59,6 +60,32 @@ def test_a_gap_pauses_the_mission_and_it_goes_on(autopilot, vehicle, gap_s):
     field.radio.cut_off.clear()
     assert ending(field) == ("completed", "")
     assert field.findings() == ["lost_station"]
+    assert kept_apart(field, plan, 5)
+
+
+def test_braking_for_late_packets_and_going_on_stays_well_inside_the_tolerance():
+    """ArduCopter is the slower to turn from braking to speeding up."""
+    field, plan = in_trail("ardupilot", Radio(loss=0.2, delay_s=0.2, seed=1))
+    controls, shares = [unit.supervisor.control for unit in field.units.values()], []
+
+    def ended():
+        shares.extend(c.tracking_error_m / c.tolerance_m for c in controls if c.steering)
+        return field.endings
+
+    field.wait(ended, 300)
+    assert ending(field) == ("completed", "")
+    assert max(shares) < LAGGING
+    assert kept_apart(field, plan, 5)
+
+
+def test_short_gaps_one_after_another_do_not_leave_a_vehicle_further_and_further_behind():
+    field, plan = in_trail("ardupilot")
+    clearances = [unit.supervisor.clearance for unit in field.units.values()]
+    for _ in range(15):
+        cut(field, "drone1", 1.5)
+        field.run(1.5)
+        assert abs(clearances[0].time_s - clearances[1].time_s) < 2 * LEAST_LEAD_S
+    assert ending(field) == ("completed", "")
     assert kept_apart(field, plan, 5)
 
 
