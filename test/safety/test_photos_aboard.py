@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from drone_mcp.airspace.policy import Sources
 from support.cameras import RigCamera
 from support.missions import at, route
-from support.rig import Field, envelope
+from support.rig import FENCE_ONLY, Field, envelope
 
 LINE = route(
     {
@@ -77,9 +76,7 @@ def test_in_an_envelope_only_its_holder_takes_photos_and_only_so_many(tmp_path):
 
 
 def test_neither_an_envelope_without_photos_nor_the_fence_alone_allows_one(tmp_path):
-    field, camera = ready(
-        tmp_path, sources=Sources(autonomy={"tier": "flight", "fence_only": True})
-    )
+    field, camera = ready(tmp_path, sources=FENCE_ONLY)
     field.hover_in_envelope(photos=0)
     assert take(field).code == "no_photos_left"
     assert field.stop("hold", source="autonomy").accepted

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 import shapely
 
-from drone_mcp.airspace.policy import AutonomySource, Sources
 from drone_mcp.airspace.site import default_site
 from drone_mcp.airspace.site_file import load_site
 from drone_mcp.model.status import Event
 from drone_mcp.station.records import logbook, straying
-from support.rig import Field
+from support.rig import FENCE_ONLY, Field
 from support.station import RunningStation, envelope, ok, refused, route
 from support.user_files import run
 
@@ -37,7 +36,7 @@ UP, DOWN = {"armed": True, "airborne": True}, {"armed": False, "airborne": False
 
 
 def test_a_fence_only_flight_of_the_simulator_is_recorded_as_it_truly_flew(lite):
-    field = Field(sources=Sources(autonomy=AutonomySource(tier="flight", fence_only=True)))
+    field = Field(sources=FENCE_ONLY)
     listener, commands, told_s = lite.fleet.listener, field["drone1"].command_filter, [0.0]
 
     def tell():
