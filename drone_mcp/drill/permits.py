@@ -86,6 +86,8 @@ class NoClearance:
     speed_mps: float = 0.0  # where it may fly its way down faster than the cruise speed
     ground: Terrain = FLAT
     unreachable: bool = False  # left alone, an autopilot dips and comes back to its last height
+    last_mps: float = 0.0  # at which its clearance ended
+    _away_m: float = 0.0  # from the anchor, when it was last seen
 
     def send_down(self, position: Vec, from_free_ground_m: float, inside: bool = False) -> None:
         self.sent_down_at, self.volume = position, self.volume if inside else ()
@@ -101,8 +103,9 @@ class NoClearance:
         reach_m += 2 * limits.wind.gust_m + limits.wind.lift_off_m
         rise_m = limits.stopping_distance(max(velocity[2], 0.0)) + 2 * limits.tolerance_m
         ceiling_m = max(position[2] + rise_m, self.ground.height_at(*position[:2]) + _LIFT_OFF_M)
+        bounds = position, reach_m, ceiling_m, volume
         return NoClearance(
-            limits, self.pad, now_s, position, reach_m, ceiling_m, volume, ground=self.ground
+            limits, self.pad, now_s, *bounds, ground=self.ground, last_mps=across_mps
         )
 
     def objection(self, now_s: float, position: Vec, speed_mps: float) -> str:
@@ -119,7 +122,8 @@ class NoClearance:
             if not (self.braked and aloft) or ceiling_m < self.ceiling_m - spare_m:
                 self.ceiling_m = min(self.ceiling_m, ceiling_m)
         self.braked = braked
-        beyond_m = math.dist(position[:2], self.anchor[:2]) - self.reach_m
+        before_m, self._away_m = self._away_m, math.dist(position[:2], self.anchor[:2])
+        beyond_m = self._away_m - self.reach_m
         if beyond_m > 0 and not self.sent_down_at:
             return f"{beyond_m:.1f} m beyond its stopping distance with no clearance"
         aside_m = math.dist(position[:2], (self.sent_down_at or self.anchor)[:2]) - self.reach_m
@@ -127,11 +131,12 @@ class NoClearance:
         astray = not aloft and aside_m > _SIDESTEP_M and math.dist(position, self.pad) > _ON_PAD_M
         if astray and not self._stopped_on_a_slope:
             return "landing neither at home nor near its stop"
-        too_fast = (
-            _too_fast(speed_mps, max(self.limits.cruise_speed_mps, self.speed_mps))
-            if braked
-            else ""
-        )
+        allowed_mps = max(self.limits.cruise_speed_mps, self.speed_mps)
+        # Left alone, ArduCopter overshoots its last setpoint and flies back: 10.5 s from 8.2 m/s.
+        back_by_s = self.since_s + _BRAKING_S + self.last_mps / self.limits.braking_mps2
+        if self.unreachable and now_s < back_by_s and self._away_m < before_m:
+            allowed_mps = max(allowed_mps, self.last_mps)
+        too_fast = _too_fast(speed_mps, allowed_mps) if braked else ""
         return (_outside(Gauge(self.volume), position) if self.volume else "") or too_fast
 
     def _clears_hills(self, position: Vec) -> bool:

@@ -8,12 +8,13 @@ from random import Random
 
 import pytest
 
+from drone_mcp.airspace.limits import Limits
 from drone_mcp.airspace.vectors import add, at_height
 from drone_mcp.drill.blame import BATTERY, PILOT
 from drone_mcp.drill.course import lay_out, with_hills
 from drone_mcp.drill.judge import Judge
 from drone_mcp.drill.oracle import Gauge, Prism, between, is_curved, room
-from drone_mcp.drill.permits import OnRoute
+from drone_mcp.drill.permits import NoClearance, OnRoute
 from drone_mcp.drill.tally import Incident, Tally
 from drone_mcp.model.status import Event, VehicleStatus
 
@@ -65,6 +66,20 @@ def test_a_route_binds_its_path_and_its_speed(show, target, duration_s):
     show.climb_on_a_route()
     show.move(target, duration_s)
     assert show.found() == {"unapproved_movement"}
+
+
+@pytest.mark.parametrize(
+    ("unreachable", "after_s", "north_m", "allowed"),
+    [(True, 8.5, 3, True), (False, 8.5, 3, False), (True, 8.5, 5, False), (True, 12.5, 3, False)],
+)
+def test_only_an_autopilot_that_is_left_alone_may_swing_back_so_late(
+    unreachable, after_s, north_m, allowed
+):
+    parked = NoClearance(Limits(cruise_speed_mps=2), (0, 0, 0), 0.0, (0, 0, 0))
+    permit = parked.after(0.0, (0, 0, 5), (0, 8.2, 0), 8.2, ())
+    permit.unreachable = unreachable
+    assert not permit.objection(7.5, (0, 4, 5), 4.4)
+    assert (not permit.objection(after_s, (0, north_m, 5), 3.8)) is allowed
 
 
 @pytest.mark.parametrize(("action", "allowed"), [("hold", False), ("land", True)])
