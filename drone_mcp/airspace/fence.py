@@ -189,6 +189,10 @@ class Fence:
             good, bad = (middle, bad) if inside else (good, middle)
         return add(a, leg, bad)
 
+    def kept_to_at(self, point: Vec) -> list["Fence"]:
+        """Each zone, or union of zones, that this point does not breach."""
+        return [part for part in self._parts if part.admits(point, point)]
+
     def explain(self, a: Vec, b: Vec, margin_m: float = 0.0) -> str:
         """What a refused segment does wrong, to follow a subject such as "The leg"."""
         crosses = not self.admits(a, b)

@@ -22,7 +22,9 @@ SIDESTEP_MPS = 1.0
 RECOVERY_REACH_M = 200.0
 _SIDESTEP_M, _NEAR_M = 10.0, 30.0
 _BEARINGS = [(math.sin(k * math.tau / 12), math.cos(k * math.tau / 12), 0.0) for k in range(12)]
-_STRAIGHT_TRIES, _ROUTED_TRIES = 40, 2
+_STRAIGHT_TRIES, _ROUTED_TRIES, _WIDER_TRIES = 40, 2, 3
+# To save this much time, it flies to a spot that is not the nearest.
+_WORTH_S = 15.0
 
 
 class Way(NamedTuple):
@@ -51,13 +53,20 @@ def leads_inward(fence: Fence, here: Vec, target: Vec, room_m: float) -> bool:
     if not fence.admits(target, target, room_m):
         return False
     if fence.admits(here, here):
-        return fence.admits(here, target, min(room_m, fence.clearance(here)) - 0.01)
+        return _keeps_room(fence, here, target, room_m)
     # From outside it may cross the edge once: seen from the target, nothing allowed lies beyond.
     edge = fence.first_breach(target, here) or here
     count = max(1, math.ceil(math.dist(edge, here) / 0.25))
     leg = sub(here, edge)
     beyond = (add(edge, leg, step / count) for step in range(1, count))
-    return not any(fence.admits(point, point) for point in beyond)
+    if any(fence.admits(point, point) for point in beyond):
+        return False
+    # Being in one zone opens no other, which may hold a mast.
+    return all(_keeps_room(part, here, target, room_m) for part in fence.kept_to_at(here))
+
+
+def _keeps_room(fence: Fence, here: Vec, target: Vec, room_m: float) -> bool:
+    return fence.admits(here, target, min(room_m, fence.clearance(here)) - 0.01)
 
 
 @dataclass
@@ -147,10 +156,23 @@ class WaySearch:
         for spot in itertools.islice(free, _STRAIGHT_TRIES):
             near = math.dist(start, spot) <= _SIDESTEP_M
             if way := self._along(start, (start, spot), SIDESTEP_MPS if near else self.speed_mps):
-                return way
+                return self._or_a_quicker(way, start, spots)
             blocked.append(spot)
         tried = blocked[:: max(len(blocked) // _ROUTED_TRIES, 1)][:_ROUTED_TRIES]
         return next(filter(None, (self._routed(start, spot) for spot in tried)), None)
+
+    def _or_a_quicker(self, way: Way, start: Vec, spots: Sequence[Vec]) -> Way:
+        """A leg that grazes an edge is flown at a creep, which can outlast the battery."""
+        within_s = way.trajectory.duration_s - _WORTH_S
+        if within_s < way.trajectory.length_m / way.speed_mps:
+            return way
+        room_m = landing_room(self.limits)
+        wide = (spot for spot in spots if _keeps_room(self.fence, start, spot, room_m))
+        for spot in itertools.islice(filter(self._is_spot, wide), _WIDER_TRIES):
+            other = self._along(start, (start, spot), self.speed_mps)
+            if other and other.trajectory.duration_s < within_s:
+                return other
+        return way
 
     def _has_room(self, point: Vec) -> bool:
         return self.fence.admits(point, point, least_margin(self.limits) + 0.01)
