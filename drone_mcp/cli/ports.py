@@ -23,8 +23,8 @@ def require_free_port(host: str, port: int) -> None:
 def free_port_pair() -> int:
     """A port that is free, as is the next."""
     while True:
-        # Below the range that Linux hands out by itself, where nothing takes it meanwhile.
-        port = random.randrange(3000, 7000, 2)
+        # Below those that Linux hands out and that ArduCopter's SITL opens, so none is taken later.
+        port = random.randrange(3000, 5500, 2)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             socket.create_server(("127.0.0.1", port + 1)).close()
             return port
