@@ -12,6 +12,8 @@ from drone_mcp.motion.trajectory import Motion, Segment
 from drone_mcp.refusal import Refusal
 
 BRAKE_MPS2 = 2.0
+# An autopilot brakes on for a moment after its setpoint has stopped slowing.
+SETTLE_S = 1.0
 LANDING_ROOM_M = 0.5
 # A stop keeps the height of a level flight, unless the vehicle has been pushed this far from it.
 LEVEL_MPS, SAME_HEIGHT_M = 0.01, 1.5

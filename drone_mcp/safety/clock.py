@@ -3,7 +3,7 @@
 import math
 
 from drone_mcp.model.lease import GENTLEST_BRAKING, HARDEST_BRAKING
-from drone_mcp.model.vehicle import BRAKE_MPS2
+from drone_mcp.model.vehicle import BRAKE_MPS2, SETTLE_S
 
 # Per second. At 10 m/s this asks for 2 m/s² of the vehicles.
 _SLEW = 0.2
@@ -12,8 +12,6 @@ LAGGING, _STALLED = 0.6, 0.9
 _SLOWEST = 0.1
 # A process that was starved must not make up for it with a jump.
 _LONGEST_STEP_S = 0.2
-# An autopilot brakes on for a moment. So the rate stays down as long as it fell, up to this.
-_SETTLE_S = 1.0
 
 
 def braking_for(top_mps: float) -> float:
@@ -57,7 +55,8 @@ class TrajectoryClock:
         self.rate += min(step, max(-step, rate - self.rate))
         most = math.sqrt(2 * self.braking * max(gate_s - self.time_s, 0.0))
         self.halting = self.braking if 0 < most < min(before, self.rate) else 0.0
+        # The rate stays down as long as it fell, until the autopilot has settled.
         settling_s = self._settling_s + (elapsed_s if self.halting else -elapsed_s)
-        self._settling_s = min(max(settling_s, 0.0), _SETTLE_S)
+        self._settling_s = min(max(settling_s, 0.0), SETTLE_S)
         self.rate = min(self.rate, most)
         self.time_s = max(self.time_s, min(self.time_s + self.rate * elapsed_s, gate_s))

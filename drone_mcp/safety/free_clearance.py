@@ -6,7 +6,7 @@ from collections.abc import Callable
 from drone_mcp.airspace.fence import Fence
 from drone_mcp.airspace.vectors import Vec, at_height, norm
 from drone_mcp.model.status import Verdict
-from drone_mcp.model.vehicle import braking
+from drone_mcp.model.vehicle import SETTLE_S, braking
 from drone_mcp.motion.clearance import clears_ground
 from drone_mcp.motion.drift import short_of_room
 from drone_mcp.motion.flight import HANDOVER_ALT_M, LIFT_S, Envelope
@@ -30,7 +30,7 @@ _UNUSED_S = 30.0
 # A target is flown as it arrives, up to 50 a second. The tick fills in for a slower stream.
 _FASTEST_STREAM_S, _SLOWEST_STREAM_S = 0.02, 0.07
 # An autopilot swings back from braking. Sent straight on, it makes that up above the leg's speed.
-_SETTLE_S, _SETTLES_FROM_MPS = 1.0, 1.0
+_SETTLES_FROM_MPS = 1.0
 
 
 class FreeClearance(Clearance):
@@ -152,7 +152,7 @@ class FreeClearance(Clearance):
         brake = braking(*control.reference[:2])
         target = heights.straight_up_if_low(control, brake.end, target)
         leg = self._checked_leg(brake.end, target, speed_mps)
-        settle = [wait(brake.end, _SETTLE_S)] * (brake.pace_mps > _SETTLES_FROM_MPS)
+        settle = [wait(brake.end, SETTLE_S)] * (brake.pace_mps > _SETTLES_FROM_MPS)
         trajectory = Trajectory.chain((brake, *settle, *leg.segments))
         require_way_down(control, self._space, target, trajectory.duration_s)
         return trajectory, max(speed_mps, brake.pace_mps)
