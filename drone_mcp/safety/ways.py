@@ -66,7 +66,11 @@ def leads_inward(fence: Fence, here: Vec, target: Vec, room_m: float) -> bool:
 
 
 def _keeps_room(fence: Fence, here: Vec, target: Vec, room_m: float) -> bool:
-    return fence.admits(here, target, min(room_m, fence.clearance(here)) - 0.01)
+    return fence.admits(here, target, _room_kept(fence, here, room_m))
+
+
+def _room_kept(fence: Fence, here: Vec, room_m: float) -> float:
+    return min(room_m, fence.clearance(here)) - 0.01
 
 
 @dataclass
@@ -166,8 +170,8 @@ class WaySearch:
         within_s = way.trajectory.duration_s - _WORTH_S
         if within_s < way.trajectory.length_m / way.speed_mps:
             return way
-        room_m = landing_room(self.limits)
-        wide = (spot for spot in spots if _keeps_room(self.fence, start, spot, room_m))
+        room_m = _room_kept(self.fence, start, landing_room(self.limits))
+        wide = (spot for spot in spots if self.fence.admits(start, spot, room_m))
         for spot in itertools.islice(filter(self._is_spot, wide), _WIDER_TRIES):
             other = self._along(start, (start, spot), self.speed_mps)
             if other and other.trajectory.duration_s < within_s:
