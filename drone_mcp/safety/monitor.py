@@ -23,6 +23,8 @@ _OFF_CORRIDOR_S = 0.5
 _RECENT_S = 0.3
 _NO_PROGRESS_S, _PROGRESS_M = 8.0, 0.5
 _JUMP_M = 2.5
+# What the way home takes falls as the charge does, so these come and go. They are news once.
+_TOLD_ONCE = frozenset({"battery", "battery_empty"})
 _MOST_WANDER_M = 4.0
 _GIVE_WAY_M = 0.75
 _WAITING_MPS, _OVERHEAD_S = 0.7, 3.0
@@ -103,7 +105,8 @@ class Monitor:
             findings.append(Finding("lost_station", "The station is silent.", urgent=False))
         moving = self._control.moving
         new = [f for f in findings if f.code not in self._standing or (f.urgent and moving)]
-        self.standing, self._standing = findings, {finding.code for finding in findings}
+        self.standing = findings
+        self._standing = {finding.code for finding in findings} | (self._standing & _TOLD_ONCE)
         return new
 
     def told(self, finding: Finding) -> Finding:

@@ -58,6 +58,16 @@ def test_a_low_battery_brings_it_home_and_an_empty_one_down(autopilot):
         assert field.truth()[1] == pytest.approx(north_m, abs=8)
 
 
+def test_a_battery_that_is_low_again_on_the_way_home_is_reported_once():
+    field = Field("ardupilot")
+    field.cruise()
+    for level in (0.11, 0.3, 0.11):
+        field.inject("battery_level", value=level)
+        field.run(3)
+        assert bool(field["drone1"].supervisor.reactions.monitor.standing) == (level < 0.3)
+    assert field.findings() == ["battery"]
+
+
 def test_an_unknown_battery_is_not_an_empty_one():
     field = Field()
     field.cruise()
