@@ -4,6 +4,7 @@ import math
 import secrets
 from collections.abc import Sequence
 
+from drone_mcp.airspace.limits import Limits
 from drone_mcp.fleet.spacing import Spacing
 from drone_mcp.model.grant import Setpoint
 from drone_mcp.model.lease import Authority, Lease
@@ -20,6 +21,9 @@ _LEASE_S = 1.0
 _PAUSE_TRAVELS_S = 0.15
 # With no further word, a vehicle then stops within the stopping path that its margins have.
 _BEFORE_BRAKING_S = 0.8
+# A vehicle reports its lag by its own estimate. This share of `tolerance_m` is kept for the error
+# of that, which counts most on a slow leg. More would slow PX4's surveys by over a fifth.
+_ESTIMATE_SHARE = 0.3
 
 
 class MissionRun:
@@ -55,7 +59,7 @@ class MissionRun:
         clock = self._clock
         self._extend(now_s, traffic, flying)
         resting = all(f.trajectory.segment_at(clock.time_s).pace_mps == 0 for f in self._flights)
-        lag = max(status.lag for _, status in flying)
+        lag = max(_lag(f, status, clock.time_s, traffic.limits) for f, status in flying)
         clock.advance(elapsed_s, lag, self._until_s, resting)
         self._sequence += 1
         times = clock.time_s, clock.rate, self._until_s, clock.braking
@@ -109,6 +113,11 @@ class MissionRun:
             )
             self._until_s = max(self._until_s, furthest_s)
         self._until_s = min(self._until_s, self._pause_s)
+
+
+def _lag(flight: Flight, status: VehicleStatus, time_s: float, limits: Limits) -> float:
+    tolerance_m = limits.tolerance(flight.trajectory.segment_at(time_s).pace_mps)
+    return status.lag * tolerance_m / (tolerance_m - _ESTIMATE_SHARE * limits.parked_tolerance_m)
 
 
 def _gate(flight: Flight, status: VehicleStatus, time_s: float) -> float:

@@ -7,6 +7,7 @@ import pytest
 
 from drone_mcp.safety.targets import Target
 from drone_mcp.sim.vehicle import Conditions
+from support.missions import flight, route
 from support.rig import Field, envelope
 
 
@@ -40,3 +41,19 @@ def test_a_stream_that_keeps_turning_waits_for_a_vehicle_that_lags(seed):
             field.run(0.1)
     assert field.findings() == []
     assert 0.6 < max(shares) < 0.9
+
+
+@pytest.mark.parametrize("seed", range(1, 8))
+def test_the_mission_clock_leaves_room_for_the_error_of_the_estimate(seed):
+    field = Field("px4", conditions=Conditions(seed))
+    field.fly(route(flight("drone1", (0, 12, 6), (12, 12, 6), (0, 0, 6), speed_mps=2)))
+    control, errors_m = field["drone1"].supervisor.control, []
+
+    def ended():
+        if control.steering and control.reference.position[2] > 3.01:
+            errors_m.append(control.tracking_error_m)
+        return field.endings
+
+    field.wait(ended, 200)
+    assert field.findings() == []
+    assert max(errors_m) + 0.6 <= field.site.limits.tolerance(2)
