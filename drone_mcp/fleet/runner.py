@@ -22,7 +22,7 @@ _PAUSE_TRAVELS_S = 0.15
 # With no further word, a vehicle then stops within the stopping path that its margins have.
 _BEFORE_BRAKING_S = 0.8
 # A vehicle reports its lag by its own estimate. This share of `tolerance_m` is kept for the error
-# of that, which counts most on a slow leg. More would slow PX4's surveys by over a fifth.
+# of that, which counts most on a slow leg.
 _ESTIMATE_SHARE = 0.3
 
 

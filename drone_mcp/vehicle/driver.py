@@ -48,7 +48,7 @@ class Driver:
         self._autopilot = AUTOPILOTS[vehicle.autopilot]()
         self._command, self._fault = Command(), ""
         self._steps: Steps | None = None
-        self._stream = SetpointStream(link, self.telemetry)
+        self._stream = SetpointStream(link, self.telemetry, self._autopilot.drag_per_s)
         self._sequences = Sequences(self._autopilot, link, self.telemetry, self._stream)
         self._now_s = self._followed_s = 0.0
         self._commanded_s = self._requested_s = -math.inf

@@ -18,10 +18,10 @@ _HARMLESS_MPS = 0.5
 class SetpointStream:
     """It plays one segment, and then that segment's end for as long as it is asked to send."""
 
-    def __init__(self, link: Link, telemetry: Telemetry) -> None:
+    def __init__(self, link: Link, telemetry: Telemetry, drag_per_s: float = 0.0) -> None:
         self.now_s = self.sent_s = self._began_s = 0.0
         self.yaw_rad = math.nan
-        self._link, self._seen = link, telemetry
+        self._link, self._seen, self._drag_per_s = link, telemetry, drag_per_s
         self._playing: Segment | None = None
         self._slows_from_mps = _HARMLESS_MPS
 
@@ -66,7 +66,9 @@ class SetpointStream:
             self.stop()
         if self._playing:
             self.sent_s = self.now_s
-            self._link.send_setpoint(self._safe_if_last(self.reference), self.yaw_rad)
+            position, velocity, acceleration = self._safe_if_last(self.reference)
+            acceleration = add(acceleration, at_height(velocity, 0.0), self._drag_per_s)
+            self._link.send_setpoint(Motion(position, velocity, acceleration), self.yaw_rad)
 
     def _safe_if_last(self, motion: Motion) -> Motion:
         """Rule 9: left alone, it may not set off backwards faster than it came."""

@@ -45,7 +45,7 @@ def test_a_pattern_is_tracked_with_the_nose_where_it_was_planned(autopilot, body
     shares, degrees = zip(*seen, strict=True)
     assert max(shares) < 1
     assert max(degrees) < 5
-    assert field.now_s < 1.2 * plan.preview.duration_s
+    assert field.now_s < 1.1 * plan.preview.duration_s
 
 
 @pytest.mark.parametrize("autopilot", ["ardupilot", "px4"])

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 
 from drone_mcp.safety.targets import Target
+from drone_mcp.sim.px4 import SimulatedPx4
 from drone_mcp.sim.vehicle import Conditions
 from support.missions import flight, route
 from support.rig import Field, envelope
@@ -43,8 +44,11 @@ def test_a_stream_that_keeps_turning_waits_for_a_vehicle_that_lags(seed):
     assert 0.6 < max(shares) < 0.9
 
 
+@pytest.mark.parametrize("drag_per_s", [0.02, SimulatedPx4.traits.drag_per_s])
 @pytest.mark.parametrize("seed", range(1, 8))
-def test_the_mission_clock_leaves_room_for_the_error_of_the_estimate(seed):
+def test_a_slow_mission_leaves_room_for_the_error_of_the_estimate(monkeypatch, seed, drag_per_s):
+    """Setpoints allow for a drag between these two."""
+    monkeypatch.setattr(SimulatedPx4, "traits", SimulatedPx4.traits._replace(drag_per_s=drag_per_s))
     field = Field("px4", conditions=Conditions(seed))
     field.fly(route(flight("drone1", (0, 12, 6), (12, 12, 6), (0, 0, 6), speed_mps=2)))
     control, errors_m = field["drone1"].supervisor.control, []
@@ -56,4 +60,4 @@ def test_the_mission_clock_leaves_room_for_the_error_of_the_estimate(seed):
 
     field.wait(ended, 200)
     assert field.findings() == []
-    assert max(errors_m) + 0.6 <= field.site.limits.tolerance(2)
+    assert max(errors_m) + 0.7 <= field.site.limits.tolerance(2)

@@ -32,6 +32,8 @@ class Autopilot(ABC):
     waiting_mode: ClassVar[str] = ""
     # Whether it wants setpoints before it enters or arms in the steered mode.
     needs_stream: ClassVar[bool]
+    # Setpoints carry this much acceleration per m/s of level speed, against the air's drag.
+    drag_per_s: ClassVar[float] = 0.0
     # MAVLink message ids to ask for, and their rates in Hz.
     requested_messages: ClassVar[Mapping[int, float]]
 

@@ -12,6 +12,9 @@ class Px4(Autopilot):
     landing_mode = "AUTO.LAND"
     waiting_mode = "AUTO.LOITER"
     needs_stream = True
+    # It leaves drag to a slow integrator, so it lags in a leg and overshoots the end. This is
+    # twice what PX4 assumes of rotors (EKF2_MCOEF), so such an airframe tracks no worse for it.
+    drag_per_s = 0.3
     # An onboard link streams all of this unasked, but a telemetry radio does so too slowly.
     requested_messages: ClassVar[Mapping[int, float]] = {
         32: 20,  # LOCAL_POSITION_NED
