@@ -23,6 +23,7 @@ class SetpointStream:
         self.yaw_rad = math.nan
         self._link, self._seen, self._drag_per_s = link, telemetry, drag_per_s
         self._playing: Segment | None = None
+        self._against_drag = True
         self._slows_from_mps = _HARMLESS_MPS
 
     @property
@@ -45,8 +46,8 @@ class SetpointStream:
     def in_site_frame(self) -> Vec:
         return add(self.reference.position, self._seen.local_origin)
 
-    def play(self, segment: Segment) -> None:
-        self._playing, self._began_s = segment, self.now_s
+    def play(self, segment: Segment, against_drag: bool = True) -> None:
+        self._playing, self._began_s, self._against_drag = segment, self.now_s, against_drag
         self.send()
 
     def brake(self) -> None:
@@ -56,7 +57,8 @@ class SetpointStream:
         # The height that it was told stays, or stop after stop would add up the estimate's error.
         if self.on and abs(told_velocity[2]) < LEVEL_MPS and abs(told[2] - here[2]) < SAME_HEIGHT_M:
             here, velocity = at_height(here, told[2]), at_height(velocity, 0.0)
-        self.play(braking(here, velocity))
+        # Here the drag is welcome.
+        self.play(braking(here, velocity), against_drag=False)
 
     def stop(self) -> None:
         self._playing = None
@@ -67,7 +69,8 @@ class SetpointStream:
         if self._playing:
             self.sent_s = self.now_s
             position, velocity, acceleration = self._safe_if_last(self.reference)
-            acceleration = add(acceleration, at_height(velocity, 0.0), self._drag_per_s)
+            if self._against_drag:
+                acceleration = add(acceleration, at_height(velocity, 0.0), self._drag_per_s)
             self._link.send_setpoint(Motion(position, velocity, acceleration), self.yaw_rad)
 
     def _safe_if_last(self, motion: Motion) -> Motion:

@@ -181,8 +181,7 @@ def test_the_vehicle_node_brakes_by_itself_after_three_tenths_of_a_second(autopi
     field["drone1"].link.send_setpoint = lambda motion, _: sent.append((field.now_s, motion))
     killed_s = field.now_s
     field.run(1)
-    cruising_mps2 = sent[0][1].acceleration[1]
-    braked_s = next(at_s for at_s, motion in sent if motion.acceleration[1] < cruising_mps2 - 1.5)
+    braked_s = next(time_s for time_s, motion in sent if motion.acceleration[1] < -1.5)
     assert 0.25 < braked_s - killed_s < 0.4
 
 
